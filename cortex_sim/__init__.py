@@ -1,0 +1,34 @@
+"""A spiking simulator that speaks Brian2.
+
+Importing this package makes ``brian2.set_device("cortex")`` available. It does not import
+Brian2, which takes over a second: the public names load on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from wrapt import register_post_import_hook
+
+if TYPE_CHECKING:
+    from cortex_sim.column.classifier import ColumnClassifier, load
+    from cortex_sim.data.datasets import read_dataset
+
+__all__ = ["ColumnClassifier", "load", "read_dataset"]
+
+_HOMES = {
+    "ColumnClassifier": "cortex_sim.column.classifier",
+    "load": "cortex_sim.column.classifier",
+    "read_dataset": "cortex_sim.data.datasets",
+}
+
+register_post_import_hook(lambda _: import_module("cortex_sim.engine"), "brian2")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cortex_sim' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,37 @@
+"""The ``cortex-sim`` command. Commands import what they need, so that ``--help`` is quick."""
+
+import sys
+import warnings
+from typing import Any
+
+import typer
+
+from cortex_sim.cli.demo import demo
+from cortex_sim.cli.predict import evaluate, predict
+from cortex_sim.cli.train import train
+
+app = typer.Typer(
+    help="A spiking simulator that speaks Brian2, with a cortical-column classifier.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo, train, predict, evaluate):
+    app.command()(command)
+
+
+def main() -> None:
+    """Run a command. Bad input ends with one line that names the cause, and status 1."""
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        print(f"warning: {message}", file=sys.stderr)
+
+    warnings.showwarning = show
+    try:
+        app()
+    except (OSError, ValueError, MemoryError) as error:
+        cause = str(error) or "out of memory"
+        if isinstance(error, OSError) and error.filename:
+            cause = f"{error.filename}: {error.strerror}"
+        sys.exit(f"error: {' '.join(cause.splitlines())}")

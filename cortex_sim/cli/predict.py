@@ -1,0 +1,43 @@
+"""``cortex-sim predict`` and ``cortex-sim evaluate``."""
+
+import cortex_sim
+from cortex_sim.cli import common
+
+
+def predict(
+    model: common.ModelFile,
+    data: common.Data,
+    text_column: common.TextColumn = None,
+    label_column: common.LabelColumn = None,
+    encoding: common.Encoding = "utf-8",
+    as_json: common.AsJson = False,
+) -> None:
+    """Print a label for each sample, one to a line. DATA needs no labels."""
+    X, _ = cortex_sim.read_dataset(
+        data, text_column=text_column, label_column=label_column, encoding=encoding
+    )
+    classifier = cortex_sim.load(model)
+    shares = classifier.predict_proba(X)
+    answers = classifier.classes_[shares.argmax(axis=1)].tolist()
+    facts = {"classes": classifier.classes_.tolist(), "probabilities": shares.tolist()}
+    common.report(as_json, "\n".join(map(str, answers)), predictions=answers, **facts)
+
+
+def evaluate(
+    model: common.ModelFile,
+    data: common.Data,
+    text_column: common.TextColumn = None,
+    label_column: common.LabelColumn = None,
+    encoding: common.Encoding = "utf-8",
+    as_json: common.AsJson = False,
+) -> None:
+    """Print a model's accuracy on labelled data."""
+    X, y = common.read_labelled(
+        data, text_column=text_column, label_column=label_column, encoding=encoding
+    )
+    classifier = cortex_sim.load(model)
+    common.check_labels(classifier.classes_, y)
+    score = common.accuracy(classifier, X, y)
+    common.report(
+        as_json, f"Accuracy on {len(y)} samples: {score:.3f}", accuracy=score, n_test=len(y)
+    )

@@ -1,0 +1,1 @@
+"""The cortical column: its network, its reward rules and its classifier."""

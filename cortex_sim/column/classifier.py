@@ -1,0 +1,234 @@
+"""The cortical column as a scikit-learn classifier."""
+
+import warnings
+from collections.abc import Iterator
+from numbers import Integral, Real
+from os import PathLike
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted
+
+from cortex_sim.backends import BACKENDS, use_backend
+from cortex_sim.column import storage, trials
+from cortex_sim.column.design import new_column
+from cortex_sim.column.network import ColumnNetwork, Lesson
+from cortex_sim.column.progress import answered_right, learning_bar
+from cortex_sim.column.recording import Recorder, Recording
+from cortex_sim.column.rules import RULES
+from cortex_sim.data.labels import encode_labels
+from cortex_sim.encoders import ENCODERS, Encoder, choose_encoder
+
+_USUAL_EPOCHS, _MOST_EPOCHS, _FEWEST_TRIALS = 4, 50, 1500
+_COUNT = Interval(Integral, 1, None, closed="left")
+_AMOUNT = Interval(Real, 0, None, closed="left")
+
+
+class ColumnClassifier(ClassifierMixin, BaseEstimator):
+    """A spiking classifier for sentences, images and feature rows.
+
+    Input neurons drive a hidden layer, which learns by STDP under lateral inhibition. That
+    drives one column of neurons for each class, which learns by reward-modulated STDP. A sample
+    is shown several times, and the answer is the columns' vote.
+
+    Parameters
+    ----------
+    encoder
+        "words", "values" or an `Encoder`. By default it follows from the data.
+    rule
+        How votes become reward: "votes", or the paper's "eq3" or "eq4".
+    epochs
+        Passes over the training set. By default 4, and more for under 375 samples.
+    hidden
+        Hidden neurons. By default one for each input neuron, from 800 to 10,000.
+    column_size
+        Neurons in each column.
+    presentations
+        How often each sample is shown.
+    margin
+        The lead in population activity, in Hz, by which a column wins a presentation.
+    noise
+        The standard deviation of the columns' noise current, in nA. It rises while unsure.
+    stdp
+        Whether the synapses into the hidden layer learn.
+    backend
+        "cpu", the compiled engine.
+    progress
+        Whether `fit` draws a progress bar on standard error.
+    random_state
+        The seed of the wiring, the order of samples and the noise.
+
+    Attributes
+    ----------
+    classes_
+        The labels, in the order of the columns of `predict_proba`.
+    history_
+        For each training trial, whether the answer was right before its reward.
+    encoder_, design_, weights_, seed_
+        The fitted encoder, the network's sizes, what it learned, and the seed of its noise.
+
+    Examples
+    --------
+    >>> sentences = ["a fine film", "fine acting", "a dull film", "dull acting"]
+    >>> model = ColumnClassifier(random_state=0, progress=False)
+    >>> model.fit(sentences, ["good", "good", "bad", "bad"]).predict(["how dull"]).tolist()
+    ['bad']
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "encoder": [None, StrOptions(set(ENCODERS)), Encoder],
+        "rule": [StrOptions(set(RULES))],
+        "epochs": [None, _COUNT],
+        "hidden": [None, _COUNT],
+        "column_size": [_COUNT],
+        "presentations": [Interval(Integral, 1, 1000, closed="both")],
+        "margin": [_AMOUNT],
+        "noise": [_AMOUNT],
+        "stdp": ["boolean"],
+        "backend": [StrOptions(set(BACKENDS))],
+        "progress": ["boolean"],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        encoder: str | Encoder | None = None,
+        rule: str = "votes",
+        epochs: int | None = None,
+        hidden: int | None = None,
+        column_size: int = 10,
+        presentations: int = 10,
+        margin: float = 25.0,
+        noise: float = 2.0,
+        stdp: bool = True,
+        backend: str = "cpu",
+        progress: bool = True,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.encoder = encoder
+        self.rule = rule
+        self.epochs = epochs
+        self.hidden = hidden
+        self.column_size = column_size
+        self.presentations = presentations
+        self.margin = margin
+        self.noise = noise
+        self.stdp = stdp
+        self.backend = backend
+        self.progress = progress
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train a new network. If this fails or is interrupted, the old one stays."""
+        plan = self.plan(X, y)
+        with use_backend(self.backend, plan.seed):
+            network = ColumnNetwork(plan.design, plan.weights, plan.lesson)
+            with learning_bar(network, plan.lesson.labels, self.progress) as update:
+                trials.present(network, plan.trials, update)
+            self.weights_, self.history_ = (
+                network.weights(),
+                answered_right(network, plan.lesson.labels),
+            )
+        self.classes_, self.encoder_, self.design_ = plan.classes, plan.encoder, plan.design
+        self.seed_ = plan.seed
+        return self
+
+    def plan(self, X: Any, y: Any) -> trials.Plan:
+        """All that `fit` prepares before it simulates, for training on a device of your own."""
+        self._validate_params()
+        classes, labels = encode_labels(y)
+        encoder = self._new_encoder(X).fit(X)
+        intensities = encoder.transform(X)
+        if intensities.shape[0] != len(labels):
+            raise ValueError(f"there are {intensities.shape[0]} samples but {len(labels)} labels")
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        rng = np.random.default_rng(seed)
+        design, weights = new_column(
+            encoder,
+            intensities,
+            rng,
+            self.hidden,
+            classes=len(classes),
+            column_size=self.column_size,
+            presentations=self.presentations,
+            margin=self.margin,
+            noise=self.noise,
+        )
+        enough = -(-_FEWEST_TRIALS // len(labels))
+        epochs = self.epochs or min(max(enough, _USUAL_EPOCHS), _MOST_EPOCHS)
+        trials.check_length(design, epochs * len(labels))
+        rows = np.concatenate([rng.permutation(len(labels)) for _ in range(epochs)])
+        spikes = trials.encode(design, encoder, intensities, rows, lambda: rng)
+        lesson = Lesson(labels[rows], self.rule, bool(self.stdp))
+        return trials.Plan(classes, encoder, design, weights, lesson, spikes, seed)
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Each column's share of the votes. These rank the classes, but are not calibrated.
+
+        A sample that excites no input neuron, such as a sentence of unknown words, gets equal
+        shares and a warning.
+        """
+        intensities = self._intensities(X)
+        with use_backend(self.backend):
+            network = ColumnNetwork(self.design_, self.weights_, noise_seed=self.seed_)
+            trials.present(network, self._frozen_trials(intensities))
+            shares = network.shares()
+        silent = np.diff(intensities.indptr) == 0
+        if silent.any():
+            shares[silent] = 1 / len(self.classes_)
+            warnings.warn(
+                f"{silent.sum()} of {len(silent)} samples hold nothing that the model knows, "
+                "such as only unknown words: every class is equally likely for them",
+                stacklevel=2,
+            )
+        return shares
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The label with the largest share of the votes."""
+        winners = self.predict_proba(X).argmax(axis=1)
+        labels: NDArray[Any] = self.classes_[winners]
+        return labels
+
+    def record(self, X: Any) -> Recording:
+        """Every spike that the network fires while it predicts `X`, for `plots.column_raster`."""
+        intensities = self._intensities(X)
+        with use_backend(self.backend):
+            network = ColumnNetwork(self.design_, self.weights_, noise_seed=self.seed_)
+            recorder = Recorder(network)
+            trials.present(network, self._frozen_trials(intensities))
+            return recorder.result(self.classes_)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted model to exactly `path`. A failed save leaves the old file whole."""
+        check_is_fitted(self)
+        storage.save(self, path)
+
+    def _new_encoder(self, X: Any) -> Encoder:
+        if self.encoder is None:
+            return choose_encoder(X)
+        return ENCODERS[self.encoder]() if isinstance(self.encoder, str) else clone(self.encoder)
+
+    def _intensities(self, X: Any) -> csr_array:
+        check_is_fitted(self)
+        intensities = self.encoder_.transform(X)
+        trials.check_length(self.design_, intensities.shape[0])
+        return intensities
+
+    def _frozen_trials(self, intensities: csr_array) -> Iterator[trials.Trial]:
+        """Each sample gets the same random numbers, so that no other sample affects it."""
+        rows, seed = range(intensities.shape[0]), [self.seed_, 1]
+        return trials.encode(
+            self.design_, self.encoder_, intensities, rows, lambda: np.random.default_rng(seed)
+        )
+
+
+def load(path: str | PathLike[str]) -> ColumnClassifier:
+    """Read a model that `save` wrote. No code from the file runs."""
+    model = ColumnClassifier()
+    storage.restore(model, path)
+    return model

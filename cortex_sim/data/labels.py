@@ -1,0 +1,47 @@
+"""Class labels, as given to a classifier and as written in a file."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+
+
+def encode_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The distinct labels, sorted, and each sample's position among them."""
+    if y is None:
+        raise ValueError("training requires y to be passed, but the target y is None")
+    given, labels = np.asarray(y, dtype=object), np.asarray(y)
+    if labels.ndim != 1 and labels.shape[1:] != (1,):
+        raise ValueError(
+            f"expected one label for each sample, not an array of shape {labels.shape}"
+        )
+    for number, label in enumerate(given.flat):
+        if label is None or (isinstance(label, float | np.floating) and np.isnan(label)):
+            raise ValueError(f"the label of sample {number} is missing ({label})")
+    if len({isinstance(label, str) for label in given.flat}) > 1:
+        raise ValueError("the labels mix text and numbers")
+    if labels.dtype.kind == "f" and not np.all(np.isfinite(labels) & (labels == np.round(labels))):
+        raise ValueError("the labels are continuous; a classifier needs classes")
+    classes, positions = np.unique(labels.ravel(), return_inverse=True)
+    if len(classes) < 2:
+        found = f"only one class, {classes.tolist()[0]!r}" if len(classes) else "no samples"
+        raise ValueError(f"training needs at least two classes, but the data has {found}")
+    return classes, positions
+
+
+def parse_labels(cells: Sequence[str]) -> NDArray[Any]:
+    """Integers if every cell is written as one, else the text itself."""
+    spellings: dict[str, str] = {}
+    for cell in dict.fromkeys(cells):
+        if (other := spellings.setdefault(cell.casefold(), cell)) != cell:
+            raise ValueError(
+                f"the labels {other!r} and {cell!r} differ only in letter case. Spell them "
+                "alike if they are one class, or rename one if they are two"
+            )
+    if all(map(_INTEGER.fullmatch, spellings)):
+        return np.array([int(cell) for cell in cells])
+    return np.array(cells, dtype=object)

@@ -1,0 +1,90 @@
+"""The model file: a NumPy ``.npz`` archive of arrays and one JSON document. Never a pickle."""
+
+import json
+import os
+import secrets
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+FORMAT_VERSION = 1
+MAX_BYTES = 4 << 30
+"""The most that a model file may hold, once unpacked."""
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, AttributeError, TypeError)
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A new file that takes the place of `path` only once it is whole and on disk."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_model(path: str | os.PathLike[str], kind: str, contents: Mapping[str, Any]) -> None:
+    """Write `contents`: whatever JSON can hold, and NumPy arrays at any depth."""
+    arrays: dict[str, Any] = {}
+
+    def store(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray):
+            raise ValueError(f"a model file cannot hold {value!r}")
+        if value.dtype.hasobject:
+            return {"$objects": value.tolist()}
+        arrays[name := f"array{len(arrays)}"] = value
+        return {"$array": name}
+
+    document = {"format_version": FORMAT_VERSION, "kind": kind, "contents": contents}
+    text = json.dumps(document, default=store)
+    with replacing(path) as file:
+        np.savez_compressed(file, document=np.frombuffer(text.encode(), np.uint8), **arrays)
+
+
+@contextmanager
+def open_model(path: str | os.PathLike[str], kind: str) -> Iterator[dict[str, Any]]:
+    """The contents of a model file. Errors in the block are reported as faults of the file."""
+    with Path(path).open("rb") as file:
+        try:
+            yield _read(file, kind)
+        except (*_DAMAGE, NotImplementedError, OSError) as error:
+            raise ValueError(f"{path} is damaged, cut short or not a model file") from error
+        except ValueError as error:
+            raise ValueError(f"cannot load {path}: {error}") from error
+
+
+def _read(file: BinaryIO, kind: str) -> dict[str, Any]:
+    with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        if archive.zip and sum(part.file_size for part in archive.zip.infolist()) > MAX_BYTES:
+            raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
+
+        def revive(value: dict[str, Any]) -> Any:
+            if "$objects" in value:
+                return np.array(value["$objects"], dtype=object)
+            return archive[value["$array"]] if "$array" in value else value
+
+        document = json.loads(archive["document"].tobytes(), object_hook=revive)
+    if document["format_version"] > FORMAT_VERSION or document["kind"] != kind:
+        raise ValueError(
+            f"it holds a {document['kind']!r} model in format {document['format_version']}, "
+            "which needs a newer cortex_sim"
+        )
+    contents: dict[str, Any] = document["contents"]
+    return contents

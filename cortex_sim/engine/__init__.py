@@ -1,0 +1,10 @@
+"""The Brian2 device ``"cortex"``: code generation, cache and step loop. It knows no model."""
+
+from brian2.devices.device import all_devices
+
+from cortex_sim.engine.compiler import CompilerError
+from cortex_sim.engine.device import CortexDevice
+
+__all__ = ["CompilerError", "CortexDevice"]
+
+all_devices["cortex"] = CortexDevice()

@@ -1,0 +1,60 @@
+"""Spike-timing-dependent plasticity."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from brian2 import Quantity, Synapses, ms
+
+from cortex_sim.models import periodic
+from cortex_sim.models.mechanism import Mechanism
+from cortex_sim.models.synapses import EXCITE, Pathway, weighted
+
+_TRACES = """
+dpotentiation/dt = -potentiation / tau_plus : 1 (event-driven)
+ddepression/dt = -depression / tau_minus : 1 (event-driven)
+"""
+_ON_PRE = f"{EXCITE}\npotentiation += a_plus\nw = clip(w - depression, 0, w_max)"
+_ON_POST = "depression += a_minus\nw = clip(w + potentiation, 0, w_max)"
+
+
+@dataclass(frozen=True)
+class STDP:
+    """Excitatory synapses that learn from every pair of spikes, ``s = t_post - t_pre`` apart::
+
+        w += a_plus exp(-s / tau_plus)      if s >= 0
+        w -= a_minus exp(s / tau_minus)     if s < 0
+
+    ``w`` stays between 0 and `w_max`. With `w_total`, each target neuron's incoming weights are
+    rescaled to that sum once a `period`, and the target group needs the mechanism `target`.
+
+    Examples
+    --------
+    >>> from brian2 import Hz, PoissonGroup, nA
+    >>> from cortex_sim.models import LIF
+    >>> inputs, neurons = PoissonGroup(100, 20 * Hz), LIF().group(10)
+    >>> synapses = STDP().synapses(inputs, neurons, strength=5 * nA)
+    >>> synapses.connect()
+    >>> synapses.w = 0.5
+    """
+
+    a_plus: float = 0.01
+    a_minus: float = 0.0105
+    tau_plus: Quantity = field(default_factory=lambda: 20 * ms)
+    tau_minus: Quantity = field(default_factory=lambda: 20 * ms)
+    w_max: float = 1.0
+    w_total: float | None = None
+    period: Quantity = field(default_factory=lambda: 100 * ms)
+
+    @property
+    def target(self) -> Mechanism:
+        """What the target neurons need for `w_total`."""
+        return periodic.trigger("post", self.period)
+
+    def synapses(
+        self, source: Any, target: Any, strength: Quantity | float, **options: Any
+    ) -> Synapses:
+        """Unconnected synapses; see `excitatory` for the arguments."""
+        pathways = [Pathway("pre", "pre", _ON_PRE), Pathway("post", "post", _ON_POST)]
+        if self.w_total is not None:
+            pathways += periodic.normalise(target, "post")
+        return weighted(source, target, strength, pathways, _TRACES, vars(self), **options)

@@ -1,0 +1,67 @@
+"""The temporal adaptive integrate-and-fire neuron."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from brian2 import NeuronGroup, Quantity, second
+
+from cortex_sim.models.mechanism import Mechanism, assemble
+
+_EQUATIONS = """
+v : 1
+I_syn : 1
+theta : 1
+fatigue : 1
+step : 1
+fired : 1
+"""
+_CHARGE = """
+v += bias + I_syn
+I_syn = 0
+step += 1
+"""
+_ADAPT = """
+fatigue = clip(fatigue + fired * fatigue_gain - (1 - fired) * recovery, 0, inf)
+theta += fatigue * step + (v_threshold - theta) * (1 - exp(-dt / tau_threshold))
+fired = 0
+"""
+
+
+@dataclass(frozen=True)
+class TAIF:
+    """The neuron of the MT-SNN paper (its Algorithm 2). On each step ``t``, counted from 1::
+
+        H = V + X                       X is `bias` plus the last step's synaptic input
+        S = H >= theta
+        V = H - theta S
+        F = F + fatigue_gain if S, else max(F - recovery, 0)
+        theta = theta + F t
+
+    As printed, ``theta`` never falls, so in a long simulation every neuron goes silent for good.
+    Either run `restart` between inputs, or set `tau_threshold`, the time constant with which
+    ``theta`` relaxes to `v_threshold`. The paper's values of `fatigue_gain` (gamma) and
+    `recovery` (delta) are not known; the defaults are ours.
+
+    Examples
+    --------
+    >>> from brian2 import ms
+    >>> neurons = TAIF(bias=0.6).group(100, dt=1 * ms)
+    """
+
+    v_threshold: float = 1.0
+    fatigue_gain: float = 0.1
+    recovery: float = 0.05
+    bias: float = 0.0
+    tau_threshold: Quantity = field(default_factory=lambda: float("inf") * second)
+
+    restart = "v = 0\nI_syn = 0\nfatigue = 0\nstep = 0\ntheta = v_threshold"
+    """Statements that return a neuron to its first state, as between two inputs."""
+
+    def group(self, size: int, *mechanisms: Mechanism, **options: Any) -> NeuronGroup:
+        """`size` fresh neurons. `options`, such as ``dt`` or ``name``, go to ``NeuronGroup``."""
+        own = Mechanism(_EQUATIONS, "v -= theta\nfired = 1", vars(self))
+        group = assemble(size, "v >= theta", [own, *mechanisms], **options)
+        group.run_regularly(_CHARGE, when="groups")
+        group.run_regularly(_ADAPT, when="after_resets")
+        group.theta = self.v_threshold
+        return group

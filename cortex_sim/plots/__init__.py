@@ -1,0 +1,6 @@
+"""Figures. Each function returns a matplotlib ``Figure``, to show in a notebook or to save."""
+
+from cortex_sim.plots.learning import learning_curve
+from cortex_sim.plots.raster import column_raster
+
+__all__ = ["column_raster", "learning_curve"]

@@ -1,0 +1,74 @@
+"""The spikes of a cortical column, layer by layer."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot as plt
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colour-blind-safe palette. With more classes, the line style changes.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_LINES = ("-", "--", ":", "-.")
+_MOST_NAMES = 20
+
+
+def column_raster(recording: Any) -> Figure:
+    """Plot ``model.record(X)``: a raster of each layer, and the columns' activity below.
+
+    Activity is Eq. 1 of the paper: a column's spikes in one presentation, for each neuron and
+    second.
+    """
+    figure, rows = plt.subplots(
+        len(recording.layers) + 2, sharex=True, figsize=(11, 8.5), layout="constrained"
+    )
+    for axes, (name, layer) in zip(rows, recording.layers.items(), strict=False):
+        _dots(axes, layer.times, layer.neurons, "0.15")
+        axes.set(ylabel=f"{name}\n(neuron)", ylim=(-1, layer.size))
+    end = recording.trial * len(recording.answers)
+    _columns(rows[-2], rows[-1], recording, np.arange(0, end + 1, recording.presentation))
+    rows[-1].set(xlabel="time (ms)", ylabel="column activity\n(Hz)", xlim=(0, end), ylim=(0, None))
+    if len(recording.answers) <= _MOST_NAMES:
+        for number, answer in enumerate(recording.answers):
+            start = number * recording.trial
+            place = (start + recording.trial / 2, 1.03, f"answer: {_plain(answer)}")
+            rows[0].text(*place, ha="center", transform=rows[0].get_xaxis_transform())
+            for axes in rows:
+                axes.axvline(start, color="0.5", linewidth=0.8)
+    return figure
+
+
+def _columns(raster: Axes, activity: Axes, recording: Any, edges: np.ndarray) -> None:
+    first, middles, lines = 0, [], []
+    for number, column in enumerate(recording.columns.values()):
+        cycle, shade = divmod(number, len(_COLOURS))
+        _dots(raster, column.times, first + column.neurons, _COLOURS[shade])
+        rate = np.histogram(column.times, edges)[0] / column.size / (recording.presentation / 1000)
+        style = _LINES[cycle % len(_LINES)]
+        lines.append(
+            activity.stairs(rate, edges, baseline=None, color=_COLOURS[shade], linestyle=style)
+        )
+        middles.append(first + (column.size - 1) / 2)
+        first += column.size
+    raster.set(ylabel="columns\n(class)", ylim=(-1, first), yticks=[])
+    if len(lines) <= _MOST_NAMES:
+        names = [_plain(label) for label in recording.columns]
+        raster.set_yticks(middles, names)
+        activity.legend(
+            lines,
+            names,
+            title="class",
+            ncols=10,
+            loc="upper center",
+            bbox_to_anchor=(0.5, -0.3),
+            frameon=False,
+        )
+
+
+def _dots(axes: Axes, times: np.ndarray, neurons: np.ndarray, colour: str) -> None:
+    axes.plot(times, neurons, ".", color=colour, markersize=2, markeredgewidth=0, rasterized=True)
+
+
+def _plain(label: Any) -> str:
+    """A label as text that matplotlib will not take for a formula."""
+    return str(label).replace("$", r"\$")
