@@ -9,10 +9,8 @@ Sentences go through ``cortex-sim train``, and digits through ``cortex-sim demo`
 import argparse
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -27,25 +25,18 @@ from sklearn.preprocessing import FunctionTransformer
 from cortex_sim import ColumnClassifier, read_dataset
 from cortex_sim.cli.common import HELD_OUT, hold_out
 from cortex_sim.column.rules import RULES
+from experiments.measure import run_measured
 
 SEEDS = (0, 1, 2)
 
 
 def run_command(*arguments: Any) -> tuple[float, float, float]:
     """Accuracy, seconds and peak megabytes of one command, from a cold cache."""
+    command = [str(Path(sys.executable).with_name("cortex-sim")), *map(str, arguments), "--json"]
     with tempfile.TemporaryDirectory() as scratch:
-        command = [Path(sys.executable).with_name("cortex-sim"), *map(str, arguments), "--json"]
-        started = time.perf_counter()
-        with subprocess.Popen(
-            command,
-            cwd=scratch,
-            env={**os.environ, "CORTEX_SIM_CACHE": scratch},
-            stdout=subprocess.PIPE,
-        ) as process:
-            assert process.stdout
-            accuracy = json.load(process.stdout)["accuracy"]
-            usage = os.wait4(process.pid, 0)[2]
-        return accuracy, time.perf_counter() - started, usage.ru_maxrss / 1024
+        environment = {**os.environ, "CORTEX_SIM_CACHE": scratch}
+        output, seconds, megabytes = run_measured(command, cwd=scratch, env=environment)
+    return json.loads(output)["accuracy"], seconds, megabytes
 
 
 def compare(name: str, X: Any, y: Any, command: list[Any], features: Any) -> None:

@@ -1,10 +1,12 @@
 """The ``cortex-sim`` command. Commands import what they need, so that ``--help`` is quick."""
 
+import logging
 import sys
 import warnings
 from typing import Any
 
 import typer
+from wrapt import register_post_import_hook
 
 from cortex_sim.cli.demo import demo
 from cortex_sim.cli.predict import evaluate, predict
@@ -28,6 +30,8 @@ def main() -> None:
         print(f"warning: {message}", file=sys.stderr)
 
     warnings.showwarning = show
+    # Importing Brian2 sends warnings to its log, with source lines.
+    register_post_import_hook(lambda _: logging.captureWarnings(False), "brian2")
     try:
         app()
     except (OSError, ValueError, MemoryError) as error:

@@ -42,16 +42,19 @@ def read_labelled(path: Path, **options: Any) -> tuple[Any, Any]:
 
 def hold_out(X: Any, y: Any, share: float, seed: int) -> tuple[Any, Any, Any, Any]:
     """Split into ``X_train, X_test, y_train, y_test``, with each class in proportion."""
+    import numpy as np
     from sklearn.model_selection import train_test_split
 
     from cortex_sim.data.labels import encode_labels
 
-    encode_labels(y)
+    classes, positions = encode_labels(y)
+    sizes = np.bincount(positions)
     try:
         return tuple(train_test_split(X, y, test_size=share, stratify=y, random_state=seed))
     except ValueError:
         raise ValueError(
-            f"some class has too few samples to hold out {share:.0%}. Give --test, or --holdout 0"
+            f"too few samples to hold out {share:.0%}: the class {str(classes[sizes.argmin()])!r} "
+            f"has {sizes.min()}. Give --test, or --holdout 0"
         ) from None
 
 

@@ -31,15 +31,17 @@ def learning_bar(
         MofNCompleteColumn(),
         TextColumn("{task.fields[score]}"),
     )
-    with Progress(
-        *columns, console=Console(stderr=True), disable=not shown, redirect_stdout=False
-    ) as bar:
-        task = bar.add_task("Learning", total=len(labels), score="")
+    bar = Progress(*columns, console=Console(stderr=True), disable=not shown, redirect_stdout=False)
+    task = bar.add_task("Learning", total=len(labels), score="")
 
-        def update() -> None:
-            done = network.trials_finished
-            if done:
-                right = answered_right(network, labels, max(done - _RECENT, 0))
-                bar.update(task, completed=done, score=f"lately {right.mean():.0%} right")
+    def update() -> None:
+        bar.start()  # not sooner: a failure to compile then leaves nothing but its message
+        if done := network.trials_finished:
+            right = answered_right(network, labels, max(done - _RECENT, 0))
+            bar.update(task, completed=done, score=f"lately {right.mean():.0%} right")
 
+    try:
         yield update
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})(?:[.,]0+)?")
 
 
 def encode_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
@@ -34,7 +34,7 @@ def encode_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
 
 
 def parse_labels(cells: Sequence[str]) -> NDArray[Any]:
-    """Integers if every cell is written as one, else the text itself."""
+    """Integers if every cell is a whole number, such as 3 or 3.0, else the text itself."""
     spellings: dict[str, str] = {}
     for cell in dict.fromkeys(cells):
         if (other := spellings.setdefault(cell.casefold(), cell)) != cell:
@@ -42,6 +42,7 @@ def parse_labels(cells: Sequence[str]) -> NDArray[Any]:
                 f"the labels {other!r} and {cell!r} differ only in letter case. Spell them "
                 "alike if they are one class, or rename one if they are two"
             )
-    if all(map(_INTEGER.fullmatch, spellings)):
-        return np.array([int(cell) for cell in cells])
+    numbers = {cell: int(whole[1]) for cell in spellings if (whole := _WHOLE.fullmatch(cell))}
+    if len(numbers) == len(spellings):
+        return np.array([numbers[cell] for cell in cells])
     return np.array(cells, dtype=object)

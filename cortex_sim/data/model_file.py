@@ -64,7 +64,7 @@ def open_model(path: str | os.PathLike[str], kind: str) -> Iterator[dict[str, An
     with Path(path).open("rb") as file:
         try:
             yield _read(file, kind)
-        except (*_DAMAGE, NotImplementedError, OSError) as error:
+        except (*_DAMAGE, RuntimeError, OSError) as error:
             raise ValueError(f"{path} is damaged, cut short or not a model file") from error
         except ValueError as error:
             raise ValueError(f"cannot load {path}: {error}") from error
@@ -72,8 +72,11 @@ def open_model(path: str | os.PathLike[str], kind: str) -> Iterator[dict[str, An
 
 def _read(file: BinaryIO, kind: str) -> dict[str, Any]:
     with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-        if archive.zip and sum(part.file_size for part in archive.zip.infolist()) > MAX_BYTES:
+        assert archive.zip is not None
+        if sum(part.file_size for part in archive.zip.infolist()) > MAX_BYTES:
             raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
+        if damaged := archive.zip.testzip():
+            raise zipfile.BadZipFile(damaged)
 
         def revive(value: dict[str, Any]) -> Any:
             if "$objects" in value:

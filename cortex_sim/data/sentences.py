@@ -1,17 +1,19 @@
 """Finds the sentences and the labels in delimited text."""
 
 import re
+import warnings
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass
 
 from cortex_sim.data.table import Row, split_rows
 
 _TEXT_NAMES = {"text", "sentence", "review", "message", "comment", "content", "phrase", "tweet"}
 _LABEL_NAMES = {"label", "class", "sentiment", "category", "target", "polarity", "y"}
+_ID_NAMES = {"id", "index", ""}
 _DELIMITERS = "\t;,|"
-_HEADER_WITHIN = 20
-_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?|nan|\?", re.IGNORECASE)
+_HEADER_WITHIN = 20  # rows
+_LONGEST_NAME = 3  # words
+_NUMBER = re.compile(r"[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[-+]?[0-9]+)?|nan|\?", re.IGNORECASE)
 
 Column = str | int | None
 
@@ -31,9 +33,7 @@ def parse_sentences(
     if not text.strip():
         raise ValueError("it is empty")
     for delimiter in _DELIMITERS:
-        if delimiter in text and (
-            layout := _layout(split_rows(text, delimiter), delimiter, text_column, label_column)
-        ):
+        if delimiter in text and (layout := _layout(text, delimiter, text_column, label_column)):
             sentences, labels = _extract(layout, delimiter)
             break
     else:
@@ -45,73 +45,61 @@ def parse_sentences(
     if not sentences:
         raise ValueError("it has a header but no sentences")
     if not any(map(_is_prose, sentences)):
-        raise ValueError("it holds numbers, not sentences")
+        raise ValueError("it holds no sentences, only numbers or empty cells")
     return sentences, labels
 
 
-def _layout(
-    rows: list[Row], delimiter: str, text_column: Column, label_column: Column
-) -> _Layout | None:
+def _layout(text: str, delimiter: str, text_column: Column, label_column: Column) -> _Layout | None:
     """The roles of the columns, or None if `delimiter` only occurs within sentences."""
+    every = split_rows(text, delimiter)
     wanted = {_name(each) for each in (text_column, label_column) if isinstance(each, str)}
-    header, rows = _split_header(rows, wanted)
+    header, rows = _split_header(every, wanted)
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-    if not header and (2 * widths.total() <= len(rows) * (delimiter != "\t")):
+    if not header and (not widths or 2 * widths.total() < len(every)):
         return None
     # Unquoted delimiters in sentences make rows longer, and missing labels make them shorter.
     common = [width for width, count in widths.items() if 10 * count >= widths.total()]
     width = len(header) or min(common or widths)
-    columns = [
-        [row.cells[k].strip() for row in rows if len(row.cells) == width] for k in range(width)
-    ]
+    whole = [row for row in rows if len(row.cells) == width]
+    columns = [[row.cells[k].strip() for row in whole] for k in range(width)]
 
-    text = _pick(text_column, header, _TEXT_NAMES, width)
+    sentence = _pick(text_column, header, _TEXT_NAMES, width)
     label = _pick(label_column, header, _LABEL_NAMES, width)
-    if text is None:
+    if sentence is None:
         others = (k for k in range(width) if k != label)
-        text = max(others, key=lambda k: sum(map(len, filter(_is_prose, set(columns[k])))))
+        sentence = max(others, key=lambda k: _variety(columns[k]))
     if label is None:
-        others_named = header and _name(header[1 - text if width == 2 else text]) in {
-            "id",
-            "index",
-            "",
-        }
-        candidates = [k for k in range(width) if k != text and any(columns[k])]
-        if others_named or width > 2:
-            candidates = [k for k in candidates if len(set(columns[k])) < len(columns[k])]
-        if not header and delimiter != "\t":
-            candidates = [k for k in candidates if _looks_like_labels(columns[k])]
-            if not candidates:
-                return None
-        if len(candidates) > 1 and any(map(_is_prose, columns[text])):
-            numbers = ", ".join(str(k + 1) for k in candidates[:10])
-            raise ValueError(
-                f"any of columns {numbers} could hold the labels: give the label column"
-            )
-        label = candidates[0] if candidates else None
-    if not header and label is not None and _starts_with_header(columns[text], columns[label]):
-        rows = rows[next(k for k, row in enumerate(rows) if len(row.cells) == width) + 1 :]
-    return _Layout(rows, width, text, label)
+        unsure = not header and delimiter != "\t"
+        label = _guess_label(columns, sentence, header, unsure)
+        if label is None and unsure:
+            return None
+    if not header and label is not None and _starts_with_header(columns[sentence], columns[label]):
+        rows = [row for row in rows if row.line > whole[0].line]
+    elif not header and rows[0] is not every[0]:
+        warnings.warn(f"the text above line {rows[0].line} was taken for a title", stacklevel=4)
+    return _Layout(rows, width, sentence, label)
 
 
 def _split_header(rows: list[Row], wanted: set[str]) -> tuple[list[str], list[Row]]:
     """The header, if its names are known, and the rows below it and below any title."""
-    start = next((k for k, row in enumerate(rows[:_HEADER_WITHIN]) if _filled(row) > 1), 0)
-    for number, row in enumerate(rows[:_HEADER_WITHIN]):
-        names = [_name(cell) for cell in row.cells]
-        known = set(names) & (_TEXT_NAMES | _LABEL_NAMES | wanted)
-        below = rows[number + 1 :]
-        if len(names) < 2 or not known or max(len(name.split()) for name in names) > 3:
-            continue
-        # One known name is not enough if it recurs: it is then a label, such as "comment".
-        if len(known) > 1 or (
-            number == start and not any(known & set(map(_name, each.cells)) for each in below)
-        ):
-            return row.cells, [each for each in below if each.cells != row.cells]
-    return [], rows[start:]
+    start = next((k for k, row in enumerate(rows[:_HEADER_WITHIN]) if len(row.cells) > 1), 0)
+    names = _TEXT_NAMES | _LABEL_NAMES | wanted
+    known = [names.intersection(map(_name, row.cells)) for row in rows[:_HEADER_WITHIN]]
+    place = next((k for k, found in enumerate(known) if len(found) > 1), start)
+    if not rows or not known[place] or len(header := rows[place].cells) < 2:
+        return [], rows[start:]
+    below = [row for row in rows[place + 1 :] if row.cells != header]
+    # One known name is not enough beside a sentence or if it recurs: "comment" can be a label.
+    if len(known[place]) == 1 and (
+        max(len(cell.split()) for cell in header) > _LONGEST_NAME
+        or any(known[place].intersection(map(_name, row.cells)) for row in below)
+    ):
+        return [], rows[start:]
+    return header, below
 
 
 def _pick(choice: Column, header: list[str], usual: set[str], width: int) -> int | None:
+    """The column that the user chose, or else the one with a usual name."""
     names = [_name(cell) for cell in header]
     if choice is None:
         found = [k for k, name in enumerate(names) if name in usual]
@@ -126,6 +114,36 @@ def _pick(choice: Column, header: list[str], usual: set[str], width: int) -> int
     raise ValueError(f"it has no column {choice!r}; its columns are {header or f'1 to {width}'}")
 
 
+def _guess_label(
+    columns: list[list[str]], sentence: int, header: list[str], unsure: bool
+) -> int | None:
+    """The one column that can hold labels. If `unsure`, it might be the end of the sentences."""
+
+    def plausible(k: int) -> bool:
+        cells, distinct = columns[k], set(columns[k][1:])  # the first may be a header
+        if header and _name(header[k]) in _ID_NAMES:
+            return False
+        if len(columns) > 2 and len(set(cells)) == len(cells):
+            return False
+        repeats = len(cells) > 2 and 2 * len(distinct) <= len(cells)
+        return not unsure or repeats or all(map(_NUMBER.fullmatch, distinct or cells))
+
+    found = [k for k, cells in enumerate(columns) if k != sentence and any(cells) and plausible(k)]
+    if len(found) > 1 and any(map(_is_prose, columns[sentence])):
+        numbers = ", ".join(str(k + 1) for k in found[:10])
+        raise ValueError(f"any of columns {numbers} could hold the labels: give the label column")
+    return found[0] if found else None
+
+
+def _starts_with_header(sentences: list[str], labels: list[str]) -> bool:
+    """Whether the first row is a header with unknown names: its label is unlike all the others."""
+    rest = Counter(labels[1:])
+    if not rest or not labels[0] or labels[0] in rest or _NUMBER.fullmatch(labels[0]):
+        return False
+    unlike = all(map(_NUMBER.fullmatch, rest)) or min(rest.values()) > 1
+    return unlike and len(sentences[0].split()) <= _LONGEST_NAME
+
+
 def _extract(layout: _Layout, delimiter: str) -> tuple[list[str], list[str] | None]:
     text, label = layout.text, layout.label
     whole = (row.cells for row in layout.rows if len(row.cells) == layout.width)
@@ -133,38 +151,25 @@ def _extract(layout: _Layout, delimiter: str) -> tuple[list[str], list[str] | No
     sentences, labels = [], []
     for line, cells in layout.rows:
         if (extra := len(cells) - layout.width) > 0:
-            cells = [
-                *cells[:text],
-                delimiter.join(cells[text : text + extra + 1]),
-                *cells[text + extra + 1 :],
-            ]
+            end = text + extra + 1
+            cells = [*cells[:text], delimiter.join(cells[text:end]), *cells[end:]]
         cells = [cell.strip() for cell in cells] + [""] * -extra
         sentences.append(cells[text])
         if label is not None:
             labels.append(cells[label])
             if cells[label].casefold() in ("", "nan"):
                 raise ValueError(f"line {line} has no label")
-            if extra > 0 and cells[label] not in known:
-                raise ValueError(
-                    f"line {line} has {layout.width + extra} cells, not {layout.width}. "
-                    f"Put quotes around a sentence that holds {delimiter!r}"
-                )
+            if extra and cells[label] not in known:
+                cause = f"line {line} should have {layout.width} cells, not {layout.width + extra}"
+                hint = f". Put quotes around a sentence that holds {delimiter!r}"
+                raise ValueError(cause + hint if extra > 0 else cause)
     return sentences, labels if label is not None else None
 
 
-def _starts_with_header(sentences: list[str], labels: list[str]) -> bool:
-    """Whether the first row is a header with unknown names: its label is unlike all the others."""
-    rest = Counter(labels[1:])
-    if not rest or labels[0] in rest or _NUMBER.fullmatch(labels[0]):
-        return False
-    return all(map(_NUMBER.fullmatch, rest)) or (
-        min(rest.values()) > 1 and len(sentences[0].split()) < 3
-    )
-
-
-def _looks_like_labels(cells: Collection[str]) -> bool:
-    distinct = set(list(cells)[1:])  # the first may be a header
-    return 2 * len(distinct) <= len(cells) > 2 or all(map(_NUMBER.fullmatch, distinct or cells))
+def _variety(cells: list[str]) -> int:
+    """Large for sentences, which are longer than identifiers and more varied than labels."""
+    prose = list(filter(_is_prose, set(cells)))
+    return len(prose) * sum(map(len, prose))
 
 
 def _is_prose(cell: str) -> bool:
@@ -175,7 +180,3 @@ def _name(cell: str) -> str:
     name = cell.strip().casefold()
     singular = name.removesuffix("s")
     return singular if singular in _TEXT_NAMES | _LABEL_NAMES else name
-
-
-def _filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row.cells)

@@ -53,7 +53,7 @@ def split_rows(text: str, delimiter: str) -> list[Row]:
 
 
 def _by_quotes(text: str, delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
     line = 1
     for cells in reader:
         yield Row(line, cells)

@@ -1,0 +1,91 @@
+import os
+from contextlib import contextmanager
+from pathlib import Path
+
+import brian2
+import matplotlib
+import pytest
+from brian2.devices.device import reset_device
+from hypothesis import HealthCheck, settings
+
+import cortex_sim
+
+matplotlib.use("agg")
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+brian2.prefs.codegen.target = "numpy"  # the reference: stock Brian2, with nothing to compile
+brian2.prefs.logging.warn_for_unused_objects = False
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["CORTEX_SIM_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def on():
+    """``with on("cortex"):`` selects a Brian2 device as a user would."""
+
+    @contextmanager
+    def select(name, **options):
+        brian2.set_device(name, **options)
+        brian2.defaultclock.dt = 0.1 * brian2.ms
+        try:
+            yield brian2.get_device()
+        finally:
+            brian2.device.reinit()
+            reset_device()
+
+    return select
+
+
+@pytest.fixture
+def cortex(on):
+    with on("cortex") as device:
+        yield device
+
+
+@pytest.fixture(params=["cortex", "runtime"])
+def either(request, on):
+    with on(request.param) as device:
+        yield device
+
+
+@pytest.fixture
+def compiles(tmp_path, monkeypatch):
+    """Starts from an empty cache, and gives a function that counts its libraries."""
+    monkeypatch.setenv("CORTEX_SIM_CACHE", str(tmp_path / "cache"))
+    return lambda: len(list((tmp_path / "cache").rglob("*.so")))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the data in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def reviews():
+    """Short model-labelled sentences that one word decides."""
+    words = {"good": ["great", "lovely", "superb"], "bad": ["awful", "boring", "weak"]}
+    pairs = [
+        (f"the {thing} was {word}", label)
+        for thing in ("plot", "acting", "music", "ending")
+        for label in words
+        for word in words[label]
+    ]
+    return [sentence for sentence, _ in pairs], [label for _, label in pairs]
+
+
+@pytest.fixture(scope="session")
+def trained(reviews):
+    model = cortex_sim.ColumnClassifier(hidden=100, epochs=10, random_state=0, progress=False)
+    return model.fit(*reviews)

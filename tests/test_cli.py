@@ -1,0 +1,118 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+
+import cortex_sim
+
+
+@pytest.fixture
+def cli(tmp_path):
+    def run(*arguments, **environment):
+        command = [Path(sys.executable).with_name("cortex-sim"), *map(str, arguments)]
+        env = {**os.environ, **environment}
+        return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+
+    return run
+
+
+@pytest.fixture
+def data(tmp_path, reviews):
+    path = tmp_path / "my reviews.tsv"
+    path.write_text("".join(f"{x}\t{y}\n" for x, y in zip(*reviews, strict=True)))
+    return path
+
+
+def test_demo_learns_digits_and_draws(cli, tmp_path):
+    result = json.loads(cli("demo", "--json", "--out", "a/b").stdout)
+    assert result["accuracy"] >= 0.9
+    for name in ("raster", "learning_curve"):
+        assert imread(tmp_path / result[name]).std() > 0.05
+
+
+def test_train_predict_evaluate(cli, data, tmp_path):
+    earlier = tmp_path / "my reviews.cortex"
+    earlier.write_text("an earlier model")
+    done = cli("train", data, "--json")
+    result = json.loads(done.stdout)
+    assert "Learning" in done.stderr
+    assert (result["n_train"], result["n_test"], result["accuracy"]) == (19, 5, 1)
+    assert earlier.read_text() == "an earlier model"
+
+    (tmp_path / "new.txt").write_text("Oh, how lovely\nawful\nzzz\n")
+    done = cli("predict", result["model"], "new.txt")
+    assert done.stdout.splitlines()[:2] == ["good", "bad"]
+    assert done.stderr.startswith("warning: 1 of 3 samples")
+    assert json.loads(cli("evaluate", result["model"], data, "--json").stdout)["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "environment", "cause"),
+    [
+        ("", [], {}, "is empty"),
+        ("a b\t1\nc d\t1\n", [], {}, "only one class"),
+        ("a b\t1\nc d\tNaN\n", [], {}, "line 2 has no label"),
+        ("just one\nand another\n", [], {}, "has no labels"),
+        ("a b\t1\nc d\t0\n", [], {}, "too few samples"),
+        (None, ["--test", "missing.tsv"], {}, "missing.tsv: No such file"),
+        (None, ["--rule", "best"], {}, "'rule' parameter"),
+        (None, [], {"CXX": "no-such-compiler"}, "no C++ compiler"),
+        (None, ["--out", "my reviews.tsv"], {}, "would overwrite the data"),
+        (None, ["--out", "no/folder"], {}, "folder is missing"),
+    ],
+)
+def test_bad_input_gets_one_line_and_spares_the_model(
+    cli, data, content, options, environment, cause
+):
+    if content is not None:
+        data.write_text(content)
+    model = data.with_name("model")
+    model.write_text("good")
+    done = cli("train", data, "--out", model, *options, **environment)
+    assert (done.returncode, done.stdout) == (1, "")
+    [line] = done.stderr.splitlines()
+    assert cause in line
+    assert model.read_text() == "good"
+
+
+def test_a_truncated_model_and_foreign_labels_get_one_line(cli, data, trained, tmp_path):
+    model = tmp_path / "model"
+    trained.save(model)
+    (tmp_path / "other.tsv").write_text("great\t1\nawful\t0\n")
+    [line] = cli("evaluate", model, "other.tsv").stderr.splitlines()
+    assert "not trained on the labels ['0', '1']" in line
+    model.write_bytes(model.read_bytes()[:500])
+    [line] = cli("predict", model, data).stderr.splitlines()
+    assert "cut short" in line
+
+
+def test_help_imports_nothing_heavy(cli):
+    done = cli("--help", PYTHONPROFILEIMPORTTIME="1")
+    assert "evaluate" in done.stdout
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"brian2", "numpy", "sklearn"}
+
+
+@pytest.mark.parametrize("name", ["imdb_labelled.txt", "amazon_cells_labelled.txt"])
+def test_real_sentences_come_within_3_points_of_tf_idf(cli, shared, name):
+    path = shared / "sentiment" / name
+    X, y = cortex_sim.read_dataset(path)
+    gaps = []
+    for seed in range(3):
+        X_train, X_test, y_train, y_test = train_test_split(
+            X, y, test_size=0.2, stratify=y, random_state=seed
+        )
+        baseline = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(X_train, y_train)
+        ours = json.loads(cli("train", path, "--seed", seed, "--json").stdout)["accuracy"]
+        gaps.append(ours - baseline.score(X_test, y_test))
+    assert np.mean(gaps) >= -0.03
