@@ -10,6 +10,7 @@ from wrapt import register_post_import_hook
 
 from cortex_sim.cli.demo import demo
 from cortex_sim.cli.predict import evaluate, predict
+from cortex_sim.cli.run import SETTINGS, run
 from cortex_sim.cli.train import train
 
 app = typer.Typer(
@@ -21,17 +22,24 @@ app = typer.Typer(
 )
 for command in (demo, train, predict, evaluate):
     app.command()(command)
+app.command(context_settings=SETTINGS)(run)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+@app.callback()
+def _plain_warnings(context: typer.Context) -> None:
+    if context.invoked_subcommand != "run":
+        warnings.showwarning = _show_warning
+        # Importing Brian2 sends warnings to its log, with source lines.
+        register_post_import_hook(lambda _: logging.captureWarnings(False), "brian2")
 
 
 def main() -> None:
     """Run a command. Bad input ends with one line that names the cause, and status 1."""
 
-    def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        print(f"warning: {message}", file=sys.stderr)
-
-    warnings.showwarning = show
-    # Importing Brian2 sends warnings to its log, with source lines.
-    register_post_import_hook(lambda _: logging.captureWarnings(False), "brian2")
     try:
         app()
     except (OSError, ValueError, MemoryError) as error:

@@ -16,7 +16,8 @@ from platformdirs import user_cache_path
 # results depend on the CPU.
 FLAGS = (
     "-std=c++17",
-    "-O3",
+    "-O2",
+    "-ftree-vectorize",
     "-march=native",
     "-fPIC",
     "-fopenmp-simd",
@@ -25,6 +26,7 @@ FLAGS = (
     "-ffp-contract=off",
     "-fvisibility=hidden",
     "-w",
+    "-pipe",
     *(["-mprefer-vector-width=512"] if platform.machine() == "x86_64" else []),
 )
 
@@ -43,25 +45,39 @@ def compiler_command() -> tuple[str, ...]:
     return (*shlex.split(os.environ.get("CXX") or "c++"), *FLAGS)
 
 
-def load_library(source: str, options: tuple[str, ...] = ()) -> ctypes.CDLL:
+def require_compiler() -> None:
+    """Raise `CompilerError` now, before Brian2 can wrap it in an error of its own."""
+    _target(compiler_command())
+
+
+def load_library(kind: str, source: str, options: tuple[str, ...] = ()) -> ctypes.CDLL:
     """Compile `source` unless the cache holds it, and load it into this process.
 
     An entry is named after its own checksum and arrives by a rename, so a reader never loads
     a file that is damaged or still being written.
     """
     command = compiler_command()
-    key = _digest(repr((_target(command), command, options, source)).encode())
-    entry = cache_folder() / "code" / key
+    # Users' own C++ files can change while the source that refers to them does not.
+    files = [Path(each).read_bytes() for each in options if not each.startswith("-")]
+    key = digest(repr((_target(command), command, options, source, files)).encode())
+    return _load(cache_folder() / kind / key, command, source, options)
+
+
+@cache
+def _load(
+    entry: Path, command: tuple[str, ...], source: str, options: tuple[str, ...]
+) -> ctypes.CDLL:
     for path in entry.glob("*.so"):
-        if path.stem == _digest(path.read_bytes()):
+        if path.stem == digest(path.read_bytes()):
             return ctypes.CDLL(str(path))
     entry.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=entry) as scratch:
-        code, built = Path(scratch, "network.cpp"), Path(scratch, "network.so")
+        code, built = Path(scratch, "source.cpp"), Path(scratch, "built")
         code.write_text(source, encoding="utf-8")
         code = code.replace(entry / code.name)
-        _call([*command, "-shared", str(code), "-o", str(built), *options])
-        path = built.replace(entry / f"{_digest(built.read_bytes())}.so")
+        vector_maths = ["-fveclib=libmvec"] if _wants_veclib(_target(command)) else []
+        _call([*command, *vector_maths, "-shared", str(code), "-o", str(built), *options])
+        path = built.replace(entry / f"{digest(built.read_bytes())}.so")
     return ctypes.CDLL(str(path))
 
 
@@ -69,6 +85,11 @@ def load_library(source: str, options: tuple[str, ...] = ()) -> ctypes.CDLL:
 def _target(command: tuple[str, ...]) -> str:
     """The predefined macros, which name the compiler's version and this CPU's instructions."""
     return "".join(sorted(_call([*command, "-dM", "-E", "-x", "c++", os.devnull]).splitlines()))
+
+
+def _wants_veclib(macros: str) -> bool:
+    """Whether this is Clang, which must be told of glibc's vector maths. GCC reads maths.h."""
+    return "__clang__" in macros and "__x86_64__" in macros and platform.libc_ver()[0] == "glibc"
 
 
 def _call(command: list[str]) -> str:
@@ -88,5 +109,6 @@ def _call(command: list[str]) -> str:
     return done.stdout
 
 
-def _digest(content: bytes) -> str:
+def digest(content: bytes) -> str:
+    """A checksum that can name a file."""
     return hashlib.sha256(content).hexdigest()[:32]

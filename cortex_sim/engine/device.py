@@ -1,43 +1,82 @@
 """The device that Brian2 talks to."""
 
+import gc
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, proxy, ref
 
 import numpy as np
-from brian2 import Function, Network, NumpyCodeObject, Quantity, check_units, second
+from brian2 import BrianObject, Network, NumpyCodeObject, Quantity, check_units, second
 from brian2.core.namespace import get_local_namespace
-from brian2.core.variables import ArrayVariable
+from brian2.core.variables import ArrayVariable, DynamicArrayVariable
 from brian2.devices.device import RuntimeDevice
 
-from cortex_sim.engine.functions import has_cpp_form
-from cortex_sim.engine.kernel import OPERATIONS, Kernel
-from cortex_sim.engine.program import Operation, Program
+from cortex_sim.engine import support
+from cortex_sim.engine.compiler import require_compiler
+from cortex_sim.engine.kernel import Kernel
+from cortex_sim.engine.program import Operation, Program, schedule
 from cortex_sim.engine.queue import Queue
+from cortex_sim.engine.reuse import Preparation
+from cortex_sim.engine.routing import target_for
 from cortex_sim.engine.runner import Report, run_network
+from cortex_sim.engine.solutions import cached_methods
+from cortex_sim.engine.storage import Records, aligned, belongs_in_record, field_of
+from cortex_sim.engine.threads import MAX_THREADS
+
+
+@dataclass
+class _Ready:
+    preparation: Preparation
+    program: Program
+    array_version: int
 
 
 class CortexDevice(RuntimeDevice):
     """Keeps state in NumPy arrays, as runtime mode does, and runs it in one compiled loop.
 
-    Code that runs once, such as ``connect`` or ``G.v = "rand()"``, goes to Brian2's NumPy
-    target, which needs no compile.
+    ``set_device("cortex", threads=n)`` fixes the number of threads. By default each run finds
+    the fastest number. Results are the same for any.
 
     Attributes
     ----------
+    default_threads
+        The `threads` of a ``set_device`` call that gives none.
     python_objects
         The names of the objects that the last run had to call in Python on every step.
+    threads_used
+        The number of threads that the last run ended on.
+    reused
+        Whether the last run kept the kernels of the run before it.
     array_version
         Goes up whenever an array may have moved in memory.
     """
 
     def __init__(self) -> None:
         super().__init__()
+        self.threads: int | None = None
+        self.default_threads: int | None = None
         self.python_objects: list[str] = []
-        self.array_version = 0
+        self.threads_used, self.reused, self.array_version = 1, False, 0
         self._ranges: WeakKeyDictionary[ArrayVariable, int] = WeakKeyDictionary()
+        self._ready: WeakKeyDictionary[Network, _Ready] = WeakKeyDictionary()
         self._random = np.zeros(1, np.uint64)
-        self._seeded = False
+        self._seeded = self._has_run = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_ranges": dict(self._ranges), "_ready": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._ranges, self._ready = WeakKeyDictionary(self._ranges), WeakKeyDictionary()
+
+    def activate(self, build_on_run: bool = True, **options: Any) -> None:
+        threads = options.get("threads", self.default_threads)
+        if threads is not None and threads not in range(1, MAX_THREADS + 1):
+            raise ValueError(f"threads must be None or from 1 to {MAX_THREADS}, not {threads!r}")
+        super().activate(build_on_run, **options)
+        self.threads = threads and int(threads)
+        support.begin_loading()
 
     def code_object_class(self, codeobj_class: Any = None, fallback_pref: str = "") -> Any:
         return super().code_object_class(codeobj_class or NumpyCodeObject)
@@ -56,12 +95,10 @@ class CortexDevice(RuntimeDevice):
         compiler_kwds: Mapping[str, Any] | None = None,
     ) -> Any:
         common = (owner, name, abstract_code, variables)
-        if (
-            template_name in OPERATIONS
-            and self.code_object_class(codeobj_class) is NumpyCodeObject
-            and all(has_cpp_form(each) for each in variables.values() if isinstance(each, Function))
-            and ("_queue" not in variables or isinstance(variables["_queue"], Queue))
-        ):
+        codeobj_class = target_for(
+            owner, template_name, variables, self.code_object_class(codeobj_class)
+        )
+        if codeobj_class is Kernel:
             return Kernel(
                 self,
                 *common,
@@ -98,38 +135,86 @@ class CortexDevice(RuntimeDevice):
             profile = self.build_options.get("profile", False)
         run_network(self, network, duration, report, float(report_period), namespace, profile)
 
-    def program(
-        self, operations: Sequence[Operation], clocks: Sequence[Any], profile: bool = False
+    def prepare(
+        self,
+        network: Network,
+        objects: Sequence[BrianObject],
+        clocks: list[Any],
+        namespace: Mapping[str, Any],
+        profile: bool,
     ) -> Program:
-        """Compile `operations` into one loop that draws from this device's random stream."""
-        program = Program(operations, clocks, self._random, profile)
+        """The loop that runs `objects`: that of the network's last run, if it is still right."""
+        ready = self._ready.pop(network, None)
+        self.reused = bool(
+            ready
+            and ready.program.profile == profile
+            and type(network).before_run is Network.before_run
+            and ready.preparation.refresh(
+                network, objects, namespace, ready.array_version != self.array_version
+            )
+        )
+        if not (ready and self.reused):
+            if self._has_run and not ready:
+                gc.collect()  # Brian2 objects form cycles, so earlier networks would pile up
+            self._has_run, ready = True, None
+            require_compiler()
+            with cached_methods(objects):
+                network.before_run(namespace)
+            program = Program(list(schedule(objects, clocks)), clocks, self._random, profile)
+            key, kept = ref(network), self._ready
+            preparation = Preparation(
+                network, objects, lambda _: key() is not None and kept.pop(key(), None)
+            )
+            ready = _Ready(preparation, program, 0)
+        ready.array_version = self.array_version
+        self._ready[network] = ready
+        python = (
+            each.name for each in ready.program.operations if not isinstance(each.action, Kernel)
+        )
+        self.python_objects = list(dict.fromkeys(python))
+        return self._with_seed(ready.program)
+
+    def run_alone(self, kernel: Kernel) -> None:
+        """Run one kernel once, as for ``connect`` or ``StateMonitor.record_single_timestep``."""
+        if "program" not in kernel.namespace:
+            kernel.namespace["program"] = Program(
+                [Operation(kernel.name, 0, proxy(kernel))], [], self._random
+            )
+        program = self._with_seed(kernel.namespace["program"])
+        program.bind()
+        program.loop.resume, program.loop.steps = 0, 1
+        program.advance()
+
+    def _with_seed(self, program: Program) -> Program:
         if program.draws_random and not self._seeded:
             # Through NumPy's global generator, so that `numpy.random.seed` works as in Brian2.
             self.seed_loop(np.random.randint(2**63))  # noqa: NPY002
-        if clocks:
-            python = (each.name for each in operations if not isinstance(each.action, Kernel))
-            self.python_objects = list(dict.fromkeys(python))
         return program
 
-    def run_alone(self, kernel: Kernel) -> None:
-        """Run one kernel once, as for ``StateMonitor.record_single_timestep``."""
-        if "program" not in kernel.namespace:
-            kernel.namespace["program"] = self.program([Operation(kernel.name, 0, kernel)], [])
-        program = kernel.namespace["program"]
-        program.bind()
-        program.loop.steps = 1
-        program.advance()
+    def run(self, *_: Any, run_args: Any = None, **__: Any) -> None:
+        """For scripts written for standalone mode. Here, every ``run`` has already happened."""
+        if run_args:
+            raise NotImplementedError(
+                "run_args belongs to standalone mode. On the cortex device, use store and "
+                "restore and set the variables directly: that needs no compile either"
+            )
+
+    def add_array(self, var: ArrayVariable) -> None:
+        if belongs_in_record(var):
+            fields = filter(None, map(field_of, var.owner.variables.values()))
+            records = next((field.records for field in fields), Records())
+            self.arrays[var] = records.add_field()
+        elif isinstance(var, DynamicArrayVariable):
+            super().add_array(var)
+        else:
+            self.arrays[var] = aligned(int(var.size), var.dtype)
 
     def spike_queue(self, source_start: int, source_end: int) -> Queue:
         return Queue(source_start, source_end)
 
-    def arrays_moved(self) -> None:
-        """Make a running loop read its addresses again."""
-        self.array_version += 1
-
     def resize(self, var: ArrayVariable, new_size: Any) -> None:
         super().resize(var, new_size)
-        self.arrays_moved()
+        self.array_version += 1
 
     def init_with_arange(self, var: ArrayVariable, start: int, dtype: Any) -> None:
         super().init_with_arange(var, start, dtype)

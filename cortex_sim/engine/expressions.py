@@ -1,11 +1,9 @@
 """Brian2 expressions as C++ that a compiler can vectorise: no branches, and few slow calls."""
 
 import ast
-import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from brian2.parsing.rendering import CPPNodeRenderer
 
 _LARGEST_UNROLLED_POWER = 8
@@ -21,26 +19,38 @@ class Renderer(CPPNodeRenderer):
         Gives the C++ name of a variable.
     call
         Gives the C++ call of a function, from its name and rendered arguments.
+    shortcut
+        Gives quicker C++ for a whole call, or None.
+    literal
+        Gives the C++ for a number.
     eager
         Whether ``and`` and ``or`` may evaluate both sides, which saves a branch.
     """
 
     def __init__(
-        self, name: Callable[[str], str], call: Callable[[str, list[str]], str], eager: bool
+        self,
+        name: Callable[[str], str],
+        call: Callable[[str, list[str]], str],
+        shortcut: Callable[[ast.Call], str | None],
+        literal: Callable[[float], str],
+        eager: bool,
     ) -> None:
         super().__init__()
-        self._name, self._call, self._eager = name, call, eager
+        self._name, self._call, self._literal, self._eager = name, call, literal, eager
+        self._shortcut = shortcut
 
     def render_Name(self, node: ast.Name) -> str:
         return {"True": "true", "False": "false"}.get(node.id) or self._name(node.id)
 
     def render_Constant(self, node: Any) -> str:
-        if isinstance(node.value, float | np.floating) and math.isinf(node.value):
-            return "INFINITY"
-        return str(super().render_Constant(node))
+        if isinstance(node.value, bool):
+            return str(node.value).lower()
+        return self._literal(node.value)
 
     def render_Call(self, node: Any) -> str:
-        return self._call(node.func.id, [self.render_node(arg) for arg in node.args])
+        return self._shortcut(node) or self._call(
+            node.func.id, [self.render_node(arg) for arg in node.args]
+        )
 
     def render_BoolOp(self, node: ast.BoolOp) -> str:
         operator = "&" if isinstance(node.op, ast.And) else "|"

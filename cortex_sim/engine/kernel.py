@@ -1,4 +1,4 @@
-"""One per-step operation of a network, as a C++ function."""
+"""One operation of a network, as a C++ function."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,28 +6,28 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from brian2 import NumpyCodeObject, prefs
+from brian2 import BrianObjectException, NumpyCodeObject, prefs
 from brian2.codegen.codeobject import CodeObject
 from brian2.core.variables import Constant
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from cortex_sim.engine import support
 from cortex_sim.engine.arguments import Arguments
 from cortex_sim.engine.functions import Functions
-from cortex_sim.engine.statements import Analyser, Body
+from cortex_sim.engine.statements import Analyser, Body, Scope
+from cortex_sim.engine.templating import TEMPLATES
 
-TEMPLATES = Environment(
-    loader=PackageLoader("cortex_sim.engine"),
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
 OPERATIONS = frozenset(
     name.removeprefix("kernels/").removesuffix(".cpp")
     for name in TEMPLATES.list_templates()
     if name.startswith("kernels/")
 )
 """The names of the Brian2 templates that have a kernel."""
+
+CONNECT, ASSIGN, PUSH = (
+    "synapses_create_generator",
+    "group_variable_set_conditional",
+    "synapses_push_spikes",
+)
 
 
 @dataclass(frozen=True)
@@ -67,30 +67,26 @@ class Kernel(CodeObject):
             name=name,
             template_name=template_name,
             override_conditional_write=unconditional,
-            allows_scalar_write=template_name == "stateupdate",
+            allows_scalar_write=getattr(
+                NumpyCodeObject.templater, template_name
+            ).allows_scalar_write,
         )
-        scalar, vector, _ = analyser.translate(abstract_code, prefs.core.default_float_dtype)
-        self._blocks = scalar[None], vector[None]
+        self._scalar, self._vector, _ = analyser.translate(
+            abstract_code, prefs.core.default_float_dtype
+        )
 
     @cached_property
     def source(self) -> Source:
-        """Written on first use, because a pathway's code depends on its prepared queue."""
+        """Written on first use, because a pathway's code depends on the layout of its synapses."""
         arguments = Arguments()
         functions = Functions(self.variables, self.owner, arguments)
+        scope = Scope(
+            self.variables, self.variable_indices, arguments, functions, self.device.range_start
+        )
 
-        def body(known: Mapping[Any, str] | None = None) -> Body:
-            shortcuts = {id(variable): code for variable, code in (known or {}).items()}
-            for variable in self.variables.values():
-                if (start := self.device.range_start(variable)) is not None:
-                    shortcuts[id(variable)] = f"(_idx + {arguments.constant(start)})"
-            return Body(
-                *self._blocks,
-                self.variables,
-                self.variable_indices,
-                arguments,
-                functions,
-                shortcuts,
-            )
+        def make_body(part: str | None = None, **loop: Any) -> Body:
+            prefix = f"_{'vwxy'[list(self._vector).index(part)]}"
+            return Body(self._scalar[part], self._vector[part], scope, prefix, **loop)
 
         def array(name: str) -> str:
             return arguments.array(self._find(name))
@@ -106,10 +102,11 @@ class Kernel(CodeObject):
             args=arguments,
             array=array,
             attribute=lambda owner, name: arguments.buffer(lambda: getattr(owner, name)),
+            cable_tree=self._cable_tree,
             capacity=lambda queue: arguments.number(np.int64, lambda: queue.ring.shape[1]),
             slots=lambda queue: arguments.number(np.int64, lambda: len(queue.filled)),
             functions=functions,
-            make_body=body,
+            make_body=make_body,
             owner=self.owner,
             value=value,
             variable=self._find,
@@ -117,8 +114,13 @@ class Kernel(CodeObject):
         code = TEMPLATES.get_template("kernel.cpp").render(
             args=arguments, functions=functions, loop=loop
         )
-        includes = (*arguments.includes, *functions.includes)
-        return Source(code, arguments, includes, tuple(functions.options), functions.draws_random)
+        draws = functions.draws_random or self.template_name == CONNECT
+        return Source(code, arguments, tuple(functions.includes), tuple(functions.options), draws)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state: dict[str, Any] = super().__getstate__()
+        state.pop("source", None)
+        return {**state, "namespace": {}}
 
     def make_room(self) -> None:
         """Enlarge the queue that this kernel found too full to push to."""
@@ -129,12 +131,37 @@ class Kernel(CodeObject):
 
     def run_block(self, block: str) -> None:
         if block == "run":
-            self.device.run_alone(self)
-        elif block == "before_run" and self.template_name == "synapses_push_spikes":
+            try:
+                self.device.run_alone(self)
+            except IndexError as error:
+                raise BrianObjectException("Cannot connect these synapses.", self.owner) from error
+            if self.template_name == CONNECT:
+                self._register_synapses()
+        elif block == "before_run" and self.template_name == PUSH:
             self.owner.initialise_queue()
-            self.device.arrays_moved()
+            self.owner.queue.lay_out(self.owner)
+            # Brian2 keeps this one code object from run to run, but the layout may be new.
+            vars(self).pop("source", None)
+            self.namespace.clear()
         elif block == "after_run" and self.template_name == "threshold":
             self.keywords["eventspace_variable"].get_value()[-1] = 0
+        if block != "before_run":
+            for variable in self.source.arguments.growing:
+                shape = variable.get_value().shape
+                variable.size = shape if len(shape) > 1 else shape[0]
+
+    def _register_synapses(self) -> None:
+        """Bring the other variables of the synapses up to the number that now exists."""
+        known, total = len(self.owner), len(self._find("_synaptic_pre").get_value())
+        self.owner._resize(total)
+        self.owner._update_synapse_numbers(total)  # counts none: its way takes 8 bytes a synapse
+        for end, counts in (("_synaptic_pre", "N_outgoing"), ("_synaptic_post", "N_incoming")):
+            support.add_counts(self._find(end).get_value()[known:], self._find(counts).get_value())
+
+    def _cable_tree(self) -> Any:
+        from cortex_sim.engine.cable import CableTree  # SciPy's graphs are slow to import
+
+        return CableTree(self.owner)
 
     def _find(self, name: str) -> Any:
         return self.variables[name] if name in self.variables else self.owner.variables[name]

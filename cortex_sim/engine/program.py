@@ -1,9 +1,9 @@
 """A network's whole schedule as one compiled step loop."""
 
 import ctypes
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import brian2
@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cortex_sim.engine.compiler import load_library
-from cortex_sim.engine.kernel import TEMPLATES, Kernel
+from cortex_sim.engine.kernel import Kernel
+from cortex_sim.engine.support import address
+from cortex_sim.engine.templating import TEMPLATES
 
-FINISHED, PAUSED, OUT_OF_MEMORY = -1, -2, -3
-_BRIAN_HEADERS = Path(brian2.__file__).parent / "devices" / "cpp_standalone" / "brianlib"
+FINISHED, PAUSED, OUT_OF_MEMORY, BAD_INDEX = -1, -2, -3, -4
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,19 @@ class Operation:
     name: str
     clock: int
     action: Kernel | Callable[[], Any]
+
+
+def schedule(objects: Sequence[Any], clocks: list[Any]) -> Iterator[Operation]:
+    """The operations of sorted Brian2 objects. They refer to the objects only weakly."""
+    for each in objects:
+        if each.active:
+            plain = getattr(each.run, "__func__", None) is brian2.BrianObject.run
+            for action in each.code_objects if plain else [_run_of(weakref.proxy(each))]:
+                yield Operation(each.name, clocks.index(each.clock), action)
+
+
+def _run_of(each: Any) -> Callable[[], Any]:
+    return lambda: each.run()
 
 
 class _Clock(ctypes.Structure):
@@ -46,6 +60,8 @@ class _Loop(ctypes.Structure):
         ("args", ctypes.c_void_p),
         ("random", ctypes.c_void_p),
         ("seconds", ctypes.c_void_p),
+        ("team", ctypes.c_void_p),
+        ("shared", ctypes.c_int64),
     )
 
 
@@ -68,13 +84,13 @@ class Program:
         random: NDArray[np.uint64],
         profile: bool = False,
     ) -> None:
-        self.operations, self._clocks = operations, clocks
+        self.operations, self._clocks, self.profile = operations, clocks, profile
         sources = [each.action.source for each in operations if isinstance(each.action, Kernel)]
         self._arguments = [source.arguments for source in sources]
         self.draws_random = any(source.draws_random for source in sources)
         self.source = _fuse(operations, len(clocks), profile)
         options = (option for source in sources for option in source.options)
-        library = load_library(self.source, (f"-I{_BRIAN_HEADERS}", *dict.fromkeys(options)))
+        library = load_library("networks", self.source, tuple(dict.fromkeys(options)))
         self._table = np.zeros(sum(map(len, self._arguments)), np.int64)
         self._clock_table = (_Clock * len(clocks))()
         self.seconds = np.zeros(len(operations))
@@ -91,13 +107,13 @@ class Program:
         """Read every address and constant anew."""
         self._table[:] = [value for each in self._arguments for value in each.values()]
 
-    def start(self) -> None:
+    def start(self, now: float) -> None:
         """Take the interval of a new run from the clocks."""
-        self.loop.resume = 0
+        self.loop.resume, self.loop.now = 0, now
         self.seconds[:] = 0
         for entry, clock in zip(self._clock_table, self._clocks, strict=True):
             for name in {"timestep", "t", "times"}.intersection(clock.variables):
-                setattr(entry, name, clock.variables[name].get_value().ctypes.data)
+                setattr(entry, name, address(clock.variables[name].get_value()))
             entry.dt = clock.dt_ if isinstance(clock, brian2.Clock) else 0.0
             entry.end = clock._i_end
 
@@ -110,7 +126,9 @@ class Program:
             action.make_room()
             self.bind()
         if status == OUT_OF_MEMORY:
-            raise MemoryError("there is no memory left for what the monitors record")
+            raise MemoryError("no memory is left for more synapses or records, or there are 2**31")
+        if status == BAD_INDEX:
+            raise IndexError("an index or a sample size is outside allowed range")
         return int(status)
 
 

@@ -5,24 +5,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-MAX_DELAY_STEPS = 10_000_000
+from cortex_sim.engine.layout import Layout
+from cortex_sim.engine.support import fingerprint
+
+Pending = dict[int, NDArray[np.int32]]
+"""The synapses that each coming step activates, counted from the current step."""
 
 
 class Queue:
     """A ring of future time steps, each with the bundles of synapses that it will activate.
 
-    A bundle is the synapses that share a source neuron and a delay. Synapses are ordered by
-    source, then delay, so a bundle is a range of positions, and a spike costs one entry for each
-    bundle, not one for each synapse. Kernels read and write these arrays directly.
+    A spike costs one entry for each bundle of the `Layout`, not one for each synapse. Kernels
+    read and write the arrays directly.
 
     Attributes
     ----------
-    order
-        The synapse at each position, or None if synapses are already in that order.
-    first_bundle
-        For each source neuron its first bundle, then the number of bundles.
-    bundle_start, bundle_delay
-        Each bundle's first position (then the number of synapses), and its delay in steps.
     ring, filled
         The (start, stop) positions that each slot holds, and how many there are.
     cursor
@@ -32,26 +29,69 @@ class Queue:
     def __init__(self, source_start: int, source_stop: int) -> None:
         self.source_start, self.source_stop = source_start, source_stop
         self._state_tuple = (source_start, source_stop)  # Brian2's key for its code cache
-        self.order: NDArray[np.int32] | None = None
-        self.first_bundle = np.zeros(source_stop - source_start + 1, np.int32)
-        self.bundle_start = np.zeros(1, np.int32)
-        self.bundle_delay = np.zeros(0, np.int32)
+        self.layout: Layout | None = None
         self.cursor = np.zeros(2, np.int64)
         self._dt = 0.0
-        self._fill([])
+        self._delays: int | None = None
+        self._wiring: tuple[int, ...] = ()
+        self._fill({})
 
-    def prepare(self, delays: NDArray[Any], dt: float, sources: NDArray[np.int32]) -> None:
-        """Lay out the synapses. Spikes in flight keep their synapses and arrival times."""
-        pending = self._pending()
+    def lay_out(self, pathway: Any) -> None:
+        """Follow any change of synapses, delays or dt. Spikes in flight still arrive."""
+        if self.suits(pathway, rewired=True):
+            return
+        pending, dt = self._pending(), pathway.source.clock.dt_
         if self._dt not in (0.0, dt):
-            slots = [int(step * self._dt / dt + 0.5) for step in range(len(pending))]
-            moved = [np.zeros(0, np.int32)] * (slots[-1] + 1)
-            for slot, synapses in zip(slots, pending, strict=True):
-                moved[slot] = np.concatenate([moved[slot], synapses])
+            moved: Pending = {}
+            for step, synapses in sorted(pending.items()):
+                slot = int(step * self._dt / dt + 0.5)
+                moved[slot] = np.concatenate([moved.get(slot, synapses[:0]), synapses])
             pending = moved
-        self._dt = dt
-        self._bundle(sources, _delay_steps(delays, dt))
+        sources, targets = _ends(pathway)
+        delays, target = pathway._delays.get_value(), pathway.target
+        neurons = (
+            target.variables["_source_N"].item() if "_sub_idx" in target.variables else len(target)
+        )
+        self.layout = Layout(
+            sources, targets, delays, dt, range(self.source_start, self.source_stop), neurons
+        )
+        self._dt, self._delays = dt, None
         self._fill(pending)
+
+    def remember(self, pathway: Any) -> None:
+        """Note what the layout was made from, for `suits`.
+
+        This is apart from `lay_out` so that it can wait until the network has been compiled: on a
+        first run, the checksum's own library is being compiled meanwhile.
+        """
+        if self._delays is None:
+            self._wiring = tuple(map(fingerprint, _ends(pathway)))
+            self._delays = fingerprint(pathway._delays.get_value())
+
+    def suits(self, pathway: Any, rewired: bool) -> bool:
+        """Whether the layout still holds. Synapses are only compared if they may be `rewired`."""
+        return (
+            self.layout is not None
+            and self._delays is not None
+            and self._dt == pathway.source.clock.dt_
+            and self._delays == fingerprint(pathway._delays.get_value())
+            and (not rewired or self._wiring == tuple(map(fingerprint, _ends(pathway))))
+        )
+
+    def grow(self, arriving: int) -> None:
+        """Make room in every slot for `arriving` more bundles."""
+        ring = np.empty((len(self.filled), 2 * (int(self.cursor[1]) + arriving), 2), np.int32)
+        for slot in np.flatnonzero(self.filled):
+            ring[slot, : self.filled[slot]] = self.ring[slot, : self.filled[slot]]
+        self.ring: NDArray[np.int32] = ring
+
+    # Brian2 calls the following.
+
+    def prepare(self, *_: Any) -> None:
+        """`lay_out` does this work, because it needs the targets too."""
+
+    def get_capsule(self) -> None:
+        """For Brian2's Cython code, which never runs a pathway on this device."""
 
     def peek(self) -> NDArray[np.int32]:
         """The synapses that this step activates."""
@@ -62,89 +102,49 @@ class Queue:
         self.filled[self.cursor[0]] = 0
         self.cursor[0] = (self.cursor[0] + 1) % len(self.filled)
 
-    def grow(self, arriving: int) -> None:
-        """Make room in every slot for `arriving` more bundles."""
-        used = int(self.cursor[1])
-        ring = np.empty((len(self.filled), 2 * (used + arriving), 2), np.int32)
-        for slot in np.flatnonzero(self.filled):
-            ring[slot, : self.filled[slot]] = self.ring[slot, : self.filled[slot]]
-        self.ring: NDArray[np.int32] = ring
-
-    def is_run(self, targets: NDArray[np.int32]) -> bool:
-        """Whether every bundle's synapses are adjacent and reach adjacent neurons."""
-        if self.order is not None:
-            return False
-        starts, stops = self.bundle_start[:-1], self.bundle_start[1:]
-        if np.any(targets[stops - 1] - targets[starts] != stops - 1 - starts):
-            return False
-        return bool(np.isin(np.flatnonzero(np.diff(targets) != 1) + 1, starts).all())
-
-    def get_capsule(self) -> None:
-        """Brian2 asks for this on behalf of its Cython code, which never runs a pathway here."""
-
     def _full_state(self) -> tuple[int, list[list[int]]]:
         """Brian2's own format, so that a stored state moves between devices."""
-        return 0, [synapses.tolist() for synapses in self._pending()]
+        pending = {step: synapses.tolist() for step, synapses in self._pending().items()}
+        return 0, [pending.get(step, []) for step in range(max(pending, default=0) + 1)]
 
     def _restore_from_full_state(self, state: tuple[int, list[list[int]]] | None) -> None:
         offset, slots = state or (0, [])
-        pending = [np.array(slot, np.int32) for slot in slots[offset:] + slots[:offset]]
-        if self.order is not None and any(
-            slot.max(initial=0) >= len(self.order) for slot in pending
-        ):
-            self.order = None  # the state has more synapses; `prepare` comes before the next run
+        coming = enumerate(slots[offset:] + slots[:offset])
+        pending = {step: np.array(slot, np.int32) for step, slot in coming if len(slot)}
+        if self.layout and any(each.max() >= len(self.layout.targets) for each in pending.values()):
+            self.layout = None  # the state has more synapses
         self._fill(pending)
-
-    def _bundle(self, sources: NDArray[np.int32], steps: NDArray[np.int32]) -> None:
-        span = int(steps.max()) + 1 if len(steps) > 1 else 1
-        keys = sources if span == 1 else sources.astype(np.int64) * span + steps
-        self.order = None
-        if np.any(keys[1:] < keys[:-1]):
-            self.order = np.argsort(keys, kind="stable").astype(np.int32)
-            keys = keys[self.order]
-        starts = np.flatnonzero(np.r_[len(keys) > 0, keys[1:] != keys[:-1]])
-        owners, delays = np.divmod(keys[starts], span)
-        self.bundle_start = np.append(starts, len(keys)).astype(np.int32)
-        self.bundle_delay = (delays + (steps[0] if len(steps) == 1 else 0)).astype(np.int32)
-        neurons = np.arange(self.source_start, self.source_stop + 1)
-        self.first_bundle = np.searchsorted(owners, neurons).astype(np.int32)
 
     def _synapses(self, slot: int) -> NDArray[np.int32]:
         starts, stops = self.ring[slot, : self.filled[slot]].T
         sizes = stops - starts
         positions = np.repeat(stops - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
-        return positions.astype(np.int32) if self.order is None else self.order[positions]
+        if self.layout is None or self.layout.order is None:
+            return positions.astype(np.int32)
+        return self.layout.order[positions]
 
-    def _pending(self) -> list[NDArray[np.int32]]:
-        """The synapses that each coming step activates."""
-        pending = [np.zeros(0, np.int32)] * len(self.filled)
-        for slot in np.flatnonzero(self.filled):
-            pending[(slot - self.cursor[0]) % len(pending)] = self._synapses(int(slot))
-        return pending
+    def _pending(self) -> Pending:
+        now, slots = int(self.cursor[0]), len(self.filled)
+        return {
+            (slot - now) % slots: self._synapses(slot)
+            for slot in np.flatnonzero(self.filled).tolist()
+        }
 
-    def _fill(self, pending: list[NDArray[np.int32]]) -> None:
+    def _fill(self, pending: Pending) -> None:
         """Start a new ring from `pending`, with one entry for each synapse."""
-        slots = max(len(pending), int(self.bundle_delay.max(initial=0)) + 1)
-        self.filled: NDArray[np.int64] = np.zeros(slots, np.int64)
-        self.filled[: len(pending)] = [len(synapses) for synapses in pending]
-        self.cursor[:] = 0, self.filled.max()
-        self.ring = np.empty((slots, self.cursor[1], 2), np.int32)
-        position = np.argsort(self.order) if self.order is not None and self.cursor[1] else None
-        for slot in np.flatnonzero(self.filled):
-            starts = pending[slot] if position is None else position[pending[slot]]
+        longest = int(self.layout.bundle_delay.max(initial=0)) if self.layout else 0
+        self.filled: NDArray[np.int64] = np.zeros(max([longest, *pending]) + 1, np.int64)
+        self.cursor[:] = 0, max(map(len, pending.values()), default=0)
+        self.ring = np.empty((len(self.filled), self.cursor[1], 2), np.int32)
+        position = None
+        if pending and self.layout and self.layout.order is not None:
+            position = np.empty_like(self.layout.order)
+            position[self.layout.order] = np.arange(len(position), dtype=np.int32)
+        for slot, synapses in pending.items():
+            starts = synapses if position is None else position[synapses]
+            self.filled[slot] = len(starts)
             self.ring[slot, : len(starts)] = np.column_stack([starts, starts + 1])
 
 
-def _delay_steps(delays: NDArray[Any], dt: float) -> NDArray[np.int32]:
-    """Delays in whole steps: one for each synapse, or a single one if all are alike."""
-    if len(delays) == 0:
-        return np.zeros(1, np.int32)
-    shortest, longest = float(delays.min()) / dt + 0.5, float(delays.max()) / dt + 0.5
-    if not (shortest > -1 and longest <= MAX_DELAY_STEPS):
-        raise ValueError(
-            f"synaptic delays must be between 0 and {MAX_DELAY_STEPS:,} time steps, but "
-            f"they range from {delays.min()} s to {delays.max()} s"
-        )
-    if int(shortest) == int(longest):
-        return np.array([int(longest)], np.int32)
-    return (delays.astype(np.float64, copy=False) / dt + 0.5).astype(np.int32)
+def _ends(pathway: Any) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    return pathway.synapse_sources.get_value(), pathway.synapse_targets.get_value()

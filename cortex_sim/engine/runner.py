@@ -4,16 +4,18 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from types import SimpleNamespace
 from typing import Any
 
-from brian2 import BrianObject, Group, Network, Quantity, second
+from brian2 import BrianObject, Equations, Group, Network, Quantity, prefs, second
+from brian2.core.magic import MagicNetwork
 from brian2.core.network import TextReport
 
-from cortex_sim.engine.kernel import Kernel
-from cortex_sim.engine.program import FINISHED, PAUSED, Operation, Program
+from cortex_sim.engine.program import FINISHED, PAUSED, Program
+from cortex_sim.engine.threads import Pace
 
-_CHUNK_SECONDS = 0.02
-"""Compiled code returns to Python about this often, for Ctrl-C and progress reports."""
+_LONGEST_CHUNK = 0.1  # seconds, for Python operations that suddenly turn slow
 
 Report = Callable[[Quantity, float, Quantity, Quantity], Any]
 
@@ -28,68 +30,79 @@ def run_network(
     profile: bool,
 ) -> None:
     """Advance `network` by `duration`, as Brian2's runtime mode would."""
-    if duration < 0:
+    length = float(duration)
+    if not length >= 0:
         raise ValueError(f"Function 'run' expected a non-negative duration but got '{duration}'")
-    objects = network.sorted_objects
+    objects = _sorted_objects(network)
     clocks = list(dict.fromkeys(each.clock for each in objects))
     network._clocks = set(clocks)
-    start, end = network.t, network.t + duration
+    start, first, last = network.t, network.t_, network.t_ + length
     for clock in clocks:
-        clock.set_interval(start, end)
-    network.before_run(namespace)
+        clock.set_interval(start, Quantity(last, dim=second.dim))
+    program = device.prepare(network, objects, clocks, namespace, profile)
     if not objects:
         return
+    network._stopped = Network._globally_stopped = False
     notify = _reporter(report)
-    program = device.program(list(_operations(objects, clocks)), clocks, profile)
 
     began = reported = time.perf_counter()
-    notify(0 * second, 0.0, start, duration)
+    if notify:
+        notify(0 * second, 0.0, start, duration)
+    program.start(first)
     Network._globally_running = True
     try:
-        for _ in _chunks(device, network, program):
-            now = time.perf_counter()
-            if report is not None and now > reported + report_period:
-                notify(
-                    (now - began) * second, float((network.t - start) / duration), start, duration
-                )
-                reported = now
-            if device._maximum_run_time is not None and now - began > float(
-                device._maximum_run_time
-            ):
-                network.stop()
+        with closing(Pace(device.threads)) as pace:
+            for _ in _chunks(device, network, program, pace):
+                now = time.perf_counter()
+                if notify and now > reported + report_period:
+                    notify((now - began) * second, (network.t_ - first) / length, start, duration)
+                    reported = now
+                if device._maximum_run_time is not None and now - began > float(
+                    device._maximum_run_time
+                ):
+                    network.stop()
     finally:
         Network._globally_running = False
+        network.t_ = program.loop.now  # also after an exception, so that a run can go on from here
     elapsed = time.perf_counter() - began
     if not _stopped(network):
-        network.t_ = float(end)
+        network.t_ = last
 
-    done = float((network.t - start) / duration) if duration > 0 else 1.0
+    done = (network.t_ - first) / length if _stopped(network) and length else 1.0
     device._last_run_time, device._last_run_completed_fraction = elapsed, done
-    for each in objects:
-        if isinstance(each, Group):
-            each._check_for_invalid_states()
-    notify(elapsed * second, done, start, duration)
-    network.after_run()
+    device.threads_used = pace.threads
+    _warn_of_invalid_values(objects)
+    if notify:
+        notify(elapsed * second, done, start, duration)
     network._profiling_info = _profile(objects, program) if profile else None
+    _finish(network, objects)
 
 
-def _operations(objects: Sequence[BrianObject], clocks: list[Any]) -> Iterator[Operation]:
+def _sorted_objects(network: Network) -> list[BrianObject]:
+    """``network.sorted_objects``, spared three look-ups of a preference that cost 40 us each."""
+    schedule = network._schedule or prefs["core.network.default_schedule"]
+    view = SimpleNamespace(objects=network.objects, schedule=schedule)
+    return list(Network.sorted_objects.fget(view))
+
+
+def _finish(network: Network, objects: Sequence[BrianObject]) -> None:
+    """``network.after_run``, without a second sorting or a garbage collection."""
+    if type(network).after_run not in (Network.after_run, MagicNetwork.after_run):
+        network.after_run()
+        return
     for each in objects:
-        if not each.active:
-            continue
-        plain = getattr(each.run, "__func__", None) is BrianObject.run
-        for action in each.code_objects if plain else [each.run]:
-            # A code object comes as a weak proxy, whose bound methods lead to the object itself.
-            action = action.run.__self__ if isinstance(action, Kernel) else action
-            yield Operation(each.name, clocks.index(each.clock), action)
+        if each.active:
+            each.after_run()
+    if isinstance(network, MagicNetwork):
+        network.objects.clear()
 
 
-def _chunks(device: Any, network: Network, program: Program) -> Iterator[None]:
-    """Run `program` to its end or until stopped, yielding now and then between two steps."""
-    program.start()
-    loop, steps, bound = program.loop, 1, None
+def _chunks(device: Any, network: Network, program: Program, pace: Pace) -> Iterator[None]:
+    """Run `program` to its end or until stopped. Between two chunks, Python handles Ctrl-C."""
+    loop, bound = program.loop, None
     while not _stopped(network):
-        loop.steps, began = steps, time.perf_counter()
+        loop.steps, loop.team, loop.shared = pace.steps, pace.team, 0
+        began, steps = time.perf_counter(), pace.steps
         while True:
             if bound != device.array_version:
                 bound = device.array_version
@@ -102,13 +115,11 @@ def _chunks(device: Any, network: Network, program: Program) -> Iterator[None]:
             program.operations[status].action()
             now = time.perf_counter()
             program.seconds[status] += now - called
-            if _stopped(network) or now - began > _CHUNK_SECONDS:
-                loop.steps = 0
+            if _stopped(network) or now - began > _LONGEST_CHUNK:
+                steps, loop.steps = steps - loop.steps, 0
         if status == FINISHED:
             return
-        steps = (
-            steps * 4 if time.perf_counter() - began < _CHUNK_SECONDS / 4 else max(steps // 2, 1)
-        )
+        pace.record(steps, time.perf_counter() - began, loop.shared > 0)
         yield
 
 
@@ -116,11 +127,22 @@ def _stopped(network: Network) -> bool:
     return bool(network._stopped or Network._globally_stopped)
 
 
-def _reporter(report: str | Report | None) -> Report:
+def _warn_of_invalid_values(objects: Sequence[BrianObject]) -> None:
+    """Brian2's check for NaN and overflow, after a quicker one that finds any cause for it."""
+    for group in objects:
+        equations = vars(group).get("equations")
+        if isinstance(group, Group) and isinstance(equations, Equations):
+            arrays = (group.variables[name].get_value() for name in equations.diff_eq_names)
+            if not all(
+                -1e50 <= float(each.min(initial=0)) <= float(each.max(initial=0)) <= 1e50
+                for each in arrays
+            ):
+                group._check_for_invalid_states()
+
+
+def _reporter(report: str | Report | None) -> Report | None:
     streams = {"text": sys.stdout, "stdout": sys.stdout, "stderr": sys.stderr}
-    if report is None:
-        return lambda *_: None
-    if callable(report):
+    if report is None or callable(report):
         return report
     if not isinstance(report, str):
         raise TypeError(f"report must be a function or a string, not {type(report).__name__}")

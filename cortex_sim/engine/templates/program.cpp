@@ -1,11 +1,11 @@
-{% include "maths.h" %}
-
-{% include "random.h" %}
-
-{% include "loop.h" %}
-
 {% for line in includes %}
 {{ line }}
+{% else %}
+#define _GLIBCXX_INCLUDE_NEXT_C_HEADERS  // C's own <math.h>, which is much quicker to parse
+{% endfor %}
+{% for header in ["shared.h", "maths.h", "random.h", "sample.h", "loop.h"] %}
+{% include header %}
+
 {% endfor %}
 {% for code in kernels %}
 
@@ -14,10 +14,9 @@ namespace kernel{{ loop.index0 }} {
 }
 {% endfor %}
 
-// Returns the index of an operation that needs Python. The next call resumes from there.
-extern "C" __attribute__((visibility("default"))) int64_t advance(cx::Loop& loop) try {
+// Returns a status, or the index of an operation that needs Python. The next call resumes there.
+CX_EXPORT int64_t advance(cx::Loop& loop) {
     const cx::FlushDenormals flush;
-    cx::position = loop.random;
     for (;; loop.resume = 0) {
         switch (loop.resume) {
         case 0:
@@ -34,9 +33,9 @@ extern "C" __attribute__((visibility("default"))) int64_t advance(cx::Loop& loop
         {% if profile %}
                 const cx::Stopwatch watch{loop.seconds[{{ loop.index0 }}]};
         {% endif %}
-                if (!kernel{{ call.kernel }}::_run(loop.args + {{ call.offset }})) {
+                if (const int64_t status = kernel{{ call.kernel }}::_run(loop, loop.args + {{ call.offset }})) {
                     loop.resume = {{ loop.index }};
-                    return {{ loop.index0 }};
+                    return status == cx::QUEUE_FULL ? {{ loop.index0 }} : status;
                 }
     {% endif %}
             }
@@ -45,6 +44,4 @@ extern "C" __attribute__((visibility("default"))) int64_t advance(cx::Loop& loop
             cx::tick<{{ clocks }}>(loop);
         }
     }
-} catch (const std::bad_alloc&) {
-    return cx::OUT_OF_MEMORY;
 }

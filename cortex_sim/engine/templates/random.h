@@ -3,12 +3,10 @@
 namespace cx {
 
 constexpr uint64_t STRIDE = 0x9e3779b97f4a7c15;
-static thread_local uint64_t* position;
 
-CX_INLINE uint64_t reserve(int64_t count) {
-    const uint64_t start = *position;
+CX_INLINE uint64_t reserve(uint64_t* position, int64_t count) {
     *position += STRIDE * count;
-    return start;
+    return *position - STRIDE * count;
 }
 
 CX_INLINE uint64_t bits(uint64_t start, int64_t k) {
@@ -18,7 +16,7 @@ CX_INLINE uint64_t bits(uint64_t start, int64_t k) {
     return z ^ z >> 31;
 }
 
-CX_INLINE uint64_t next_bits() { return bits(reserve(1), 0); }
+CX_INLINE uint64_t next_bits(uint64_t* position) { return bits(reserve(position, 1), 0); }
 
 // In [0, 1), from the top 52 bits.
 CX_INLINE double uniform(uint64_t z) {
@@ -34,8 +32,15 @@ CX_INLINE double normal(uint64_t z) {
     return radius * cos(M_PI * uniform(z << 40 | 1ull << 39));
 }
 
+// Walker's alias method. The low bits pick an entry, which holds a threshold over another value.
+CX_INLINE int32_t tabulated(uint64_t z, const uint64_t* table, uint64_t mask) {
+    const uint64_t entry = table[z & mask];
+    return select(int64_t(z >> 16) < int64_t(entry >> 16), z, entry) & mask;
+}
+
 // For users' C++ functions.
-CX_INLINE double rand(int) { return uniform(next_bits()); }
-CX_INLINE double randn(int) { return normal(next_bits()); }
+static thread_local uint64_t* foreign_position;
+CX_INLINE double rand(int) { return uniform(next_bits(foreign_position)); }
+CX_INLINE double randn(int) { return normal(next_bits(foreign_position)); }
 
 }  // namespace cx

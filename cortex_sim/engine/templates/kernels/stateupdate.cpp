@@ -1,12 +1,10 @@
-{% from "macros.cpp" import reserve, simd with context %}
-{% set body = make_body() %}
+{% from "macros.cpp" import block, blocks, reserve, shared with context %}
+{% set body = make_body(distinct=[]) %}
 {{ body.before }}
 {% if body.inside %}
 const int64_t _n = {{ value("N") }};
 {{ reserve("_n") }}
-{{ simd(body.independent(["_sub_idx"])) }}
-for (int64_t _k = 0; _k < _n; _k++) {
-    const int64_t _idx = _k;
-    {{ body.inside | indent }}
-}
+{% call shared(body) %}
+{% call blocks("_from", "_to") %}{{ block(body, "_k") }}{% endcall %}
+{% endcall %}
 {% endif %}

@@ -1,13 +1,14 @@
-{% from "macros.cpp" import reserve with context %}
-{% set body = make_body() %}
-{% set total = args.array(_target_var) %}
+{% from "macros.cpp" import block, blocks, reserve with context %}
+{% set body = make_body(distinct=[]) %}
 for (int64_t _k = 0; _k < {{ value(_target_size_name) }}; _k++)
-    {{ total }}[_k + {{ args.constant(_target_start) }}] = 0;
+    {{ args.element(_target_var, "_k + " ~ args.constant(_target_start)) }} = 0;
 {{ body.before }}
 const int64_t _n = {{ value("N") }};
 {{ reserve("_n") }}
-for (int64_t _k = 0; _k < _n; _k++) {
-    const int64_t _idx = _k;
-    {{ body.inside | indent }}
-    {{ total }}[{{ args.array(_index_var) }}[_idx]] += {{ body.name("_synaptic_var") }};
-}
+{% call blocks("0", "_n") %}
+double _terms[cx::BLOCK];
+{{ block(body, "_k", "_terms[_k - _first] = %s;" % body.name("_synaptic_var")) }}
+#pragma GCC unroll 4
+for (int64_t _k = _first; _k < _last; _k++)
+    {{ args.element(_target_var, args.element(_index_var, "_k")) }} += _terms[_k - _first];
+{% endcall %}

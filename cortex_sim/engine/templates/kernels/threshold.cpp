@@ -1,27 +1,34 @@
-{% from "macros.cpp" import reserve, simd with context %}
-{% set body = make_body() %}
+{% from "macros.cpp" import block, blocks, reserve, shared with context %}
+{% set body = make_body(distinct=[]) %}
 {% set space = args.array(eventspace_variable) %}
 {{ body.before }}
 const int64_t _n = {{ value("N") }};
+{% if body.precondition %}
+if (!({{ body.precondition }})) return {{ space }}[_n] = 0, cx::DONE;
+{% endif %}
 {{ reserve("_n") }}
-int64_t _count = 0;
-// Test a block with vector instructions, then search the few blocks that hold an event.
-for (int64_t _first = 0; _first < _n; _first += 64) {
-    const int64_t _last = _first + 64 < _n ? _first + 64 : _n;
-    alignas(64) char _fired[64] = {};
-    {{ simd(body.independent()) }}
-    for (int64_t _k = _first; _k < _last; _k++) {
-        const int64_t _idx = _k;
-        {{ body.inside | indent(8) }}
-        _fired[_k - _first] = {{ body.name("_cond") }};
+int64_t _ends[cx::MOST_THREADS][16], (*const _end)[16] = _ends;
+{% call shared(body) %}
+int64_t _count = _from;
+{% call blocks("_from", "_to") %}
+// Test a block with vector instructions, then search the few that hold an event.
+alignas(64) char _fired[cx::BLOCK] = {};
+{{ block(body, "_k", "_fired[_k - _first] = %s;" % body.name("_cond")) }}
+for (int64_t _word = 0; _word < cx::BLOCK; _word += 64)
+    for (uint64_t _mask = cx::pack(_fired + _word); _mask; _mask &= _mask - 1) {
+        const int64_t _idx = {{ space }}[_count++] = _first + _word + __builtin_ctzll(_mask);
+{% if _uses_refractory %}
+        {{ array("not_refractory") }}[_idx] = false;
+        {{ array("lastspike") }}[_idx] = {{ value("t") }};
+{% endif %}
     }
-    for (uint64_t _mask = cx::pack(_fired); _mask; _mask &= _mask - 1)
-        {{ space }}[_count++] = _first + __builtin_ctzll(_mask);
+{% endcall %}
+*_end[_part] = _count;
+{% endcall %}
+int64_t _count = *_end[0];
+for (int64_t _part = 1; _part < _parts; _part++) {
+    const int64_t _from = cx::boundary(_n, _part, _parts);
+    memmove({{ space }} + _count, {{ space }} + _from, 4 * (*_end[_part] - _from));
+    _count += *_end[_part] - _from;
 }
 {{ space }}[_n] = _count;
-{% if _uses_refractory %}
-for (int64_t _k = 0; _k < _count; _k++) {
-    {{ array("not_refractory") }}[{{ space }}[_k]] = false;
-    {{ array("lastspike") }}[{{ space }}[_k]] = {{ value("t") }};
-}
-{% endif %}

@@ -1,0 +1,42 @@
+"""``cortex-sim run``."""
+
+import runpy
+import sys
+import traceback
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+SETTINGS = {"allow_interspersed_args": False}
+"""Whatever follows the script's name is the script's own."""
+
+
+def run(
+    script: Annotated[Path, typer.Argument(help="A Brian2 script.")],
+    arguments: Annotated[
+        list[str] | None, typer.Argument(help="The script's own arguments.")
+    ] = None,
+    threads: Annotated[
+        int | None, typer.Option(min=1, help="A fixed number of threads. By default, the fastest.")
+    ] = None,
+) -> None:
+    """Run an unmodified Brian2 script on our engine, whichever CPU device it selects."""
+    if not script.is_file():
+        raise ValueError(f"{script}: no such file")
+    from brian2.devices.device import all_devices, set_device
+
+    from cortex_sim.engine import CompilerError
+
+    device = all_devices["runtime"] = all_devices["cpp_standalone"] = all_devices["cortex"]
+    device.default_threads = threads
+    set_device("cortex")
+    sys.argv = [str(script), *(arguments or [])]
+    sys.path.insert(0, str(script.resolve().parent))
+    try:
+        runpy.run_path(str(script), run_name="__main__")
+    except Exception as error:
+        if isinstance(missing := error.__cause__ or error, CompilerError):
+            raise missing from None
+        traceback.print_exc()  # the script's own fault: its author needs more than one line
+        raise typer.Exit(1) from None

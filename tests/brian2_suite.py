@@ -1,0 +1,78 @@
+"""Runs the test suite that ships with Brian2 on our device: ``python tests/brian2_suite.py``.
+
+Further arguments go to pytest. With ``--compile-everything``, even the smallest ``connect`` and
+string assignment is compiled, so that the suite covers those kernels too.
+"""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+import brian2
+import pytest
+
+from cortex_sim.engine import CortexDevice, routing
+
+MARKERS = "not standalone_only and not gsl"
+"""Tests of the standalone device itself, and of solvers that need the GNU Scientific Library."""
+
+EXCLUDED = {
+    "test_clear_cache": "is about Cython's cache, and needs the preference codegen.target",
+    "test_set_reset_device_implicit": "expects to start on the runtime device",
+}
+
+runs = Counter()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--compile-everything", action="store_true")
+
+
+def pytest_configure(config):
+    settings = {
+        "brian_prefs": {},
+        "device": "cortex",
+        "device_options": {},
+        "fail_for_not_implemented": True,
+    }
+    vars(config).update(settings)
+    getattr(config, "workerinput", {}).update(settings)
+    if config.getoption("--compile-everything"):
+        routing.LARGE_ASSIGNMENT = routing.LARGE_CONNECTION = 0
+    prepare = CortexDevice.prepare
+
+    def counting(device, *arguments):
+        program = prepare(device, *arguments)
+        runs.update(all=1, fused=not device.python_objects, reused=device.reused)
+        return program
+
+    CortexDevice.prepare = counting
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if reason := EXCLUDED.get(item.originalname):
+            item.add_marker(pytest.mark.skip(reason=f"{item.originalname}: {reason}"))
+
+
+def pytest_sessionfinish(session):
+    getattr(session.config, "workeroutput", {})["runs"] = dict(runs)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node):
+    runs.update(getattr(node, "workeroutput", {}).get("runs", {}))
+
+
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.write_line(
+        f"{runs['all']} simulations ran in the fused loop: {runs['fused']} with no Python in any "
+        f"step, and {runs['reused']} with the kernels of the run before"
+    )
+
+
+if __name__ == "__main__":
+    package = Path(brian2.__file__).parent
+    options = ["-c", package / "tests" / "pytest.ini", "--confcutdir", package, "-m", MARKERS]
+    options += ["-p", "brian2_suite", "-p", "no:cacheprovider", "-q", "-rfEs", "--disable-warnings"]
+    sys.exit(pytest.main([str(package / "tests"), *map(str, options), *sys.argv[1:]]))
