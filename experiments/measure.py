@@ -1,5 +1,6 @@
 """The time and memory of a command."""
 
+import resource
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,11 @@ subprocess.run(sys.argv[1:], check=True)
 print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 _RSS_IN_MB = 2**20 if sys.platform == "darwin" else 2**10
+
+
+def own_megabytes() -> float:
+    """The peak memory of this process."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / _RSS_IN_MB
 
 
 def run_measured(command: Sequence[str], **options: Any) -> tuple[str, float, float]:

@@ -1,4 +1,7 @@
 import os
+import subprocess
+import sys
+import textwrap
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -61,7 +64,27 @@ def either(request, on):
 def compiles(tmp_path, monkeypatch):
     """Starts from an empty cache, and gives a function that counts its libraries."""
     monkeypatch.setenv("CORTEX_SIM_CACHE", str(tmp_path / "cache"))
-    return lambda: len(list((tmp_path / "cache").rglob("*.so")))
+    return lambda: len(list((tmp_path / "cache").glob("networks/*/*.so")))
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Starts a script in a new process, on our device, with all of Brian2's names."""
+
+    def start(code, **environment):
+        header = "import cortex_sim\nfrom brian2 import *\nset_device('cortex')\n"
+        command = [sys.executable, "-c", header + textwrap.dedent(code)]
+        env = {**os.environ, **environment}
+        return subprocess.Popen(
+            command,
+            cwd=tmp_path,
+            env=env,
+            stdout=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+
+    return start
 
 
 @pytest.fixture(scope="session")

@@ -116,3 +116,26 @@ def test_real_sentences_come_within_3_points_of_tf_idf(cli, shared, name):
         ours = json.loads(cli("train", path, "--seed", seed, "--json").stdout)["accuracy"]
         gaps.append(ours - baseline.score(X_test, y_test))
     assert np.mean(gaps) >= -0.03
+
+
+@pytest.mark.parametrize("selection", ["", "set_device('cpp_standalone', directory='out')"])
+def test_run_takes_an_unmodified_script(cli, tmp_path, selection):
+    (tmp_path / "helper.py").write_text("SIZE = 3")
+    (tmp_path / "my model.py").write_text(
+        f"import sys, helper\nfrom brian2 import *\n{selection}\n"
+        "G = NeuronGroup(helper.SIZE, 'dv/dt = 1/ms : 1', method='euler')\nrun(2*ms)\n"
+        "if __name__ == '__main__':\n"
+        "    print(type(get_device()).__name__, device.threads_used, G.v[:].sum().round(),"
+        " sys.argv[1:])"
+    )
+    done = cli("run", "--threads", 2, "my model.py", "--help", "x")
+    assert done.stdout == "CortexDevice 2 6.0 ['--help', 'x']\n"
+    [line] = cli("run", "my model.py", CXX="no-such-compiler").stderr.splitlines()
+    assert "no C++ compiler" in line
+
+
+def test_run_shows_the_scripts_own_errors_and_exit_status(cli, tmp_path):
+    (tmp_path / "bad.py").write_text("int('x')")
+    (tmp_path / "exits.py").write_text("raise SystemExit(7)")
+    assert 'bad.py", line 1' in cli("run", "bad.py").stderr
+    assert cli("run", "exits.py").returncode == 7

@@ -1,12 +1,13 @@
 """A progress bar that shows a column learning."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, TextColumn
+from tqdm import tqdm
 
 from cortex_sim.column.network import ColumnNetwork
 
@@ -26,22 +27,20 @@ def learning_bar(
     network: ColumnNetwork, labels: NDArray[np.integer], shown: bool
 ) -> Iterator[Callable[[], None]]:
     """Gives the function that updates the bar, which is drawn on standard error."""
-    columns = (
-        *Progress.get_default_columns(),
-        MofNCompleteColumn(),
-        TextColumn("{task.fields[score]}"),
-    )
-    bar = Progress(*columns, console=Console(stderr=True), disable=not shown, redirect_stdout=False)
-    task = bar.add_task("Learning", total=len(labels), score="")
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    bars: list[Any] = []
 
     def update() -> None:
-        bar.start()  # not sooner: a failure to compile then leaves nothing but its message
-        if done := network.trials_finished:
+        if not bars:  # not sooner: a failure to compile then leaves nothing but its message
+            options: dict[str, Any] = {"disable": not shown, "mininterval": 0.1 if watched else 30}
+            bars.append(tqdm(desc="Learning", total=len(labels), unit=" trials", **options))
+        if shown and (done := network.trials_finished):
             right = answered_right(network, labels, max(done - _RECENT, 0))
-            bar.update(task, completed=done, score=f"lately {right.mean():.0%} right")
+            bars[0].set_postfix_str(f"lately {right.mean():.0%} right", refresh=False)
+            bars[0].update(done - bars[0].n)
 
     try:
         yield update
     finally:
-        if bar.live.is_started:
-            bar.stop()
+        for bar in bars:
+            bar.close()

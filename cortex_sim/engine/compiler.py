@@ -41,8 +41,9 @@ def cache_folder() -> Path:
 
 
 def compiler_command() -> tuple[str, ...]:
-    """The compiler and its flags."""
-    return (*shlex.split(os.environ.get("CXX") or "c++"), *FLAGS)
+    """The compiler (``$CXX``) and its flags, to which ``$CXXFLAGS`` adds."""
+    compiler, extra = (shlex.split(os.environ.get(name, "")) for name in ("CXX", "CXXFLAGS"))
+    return (*(compiler or ["c++"]), *FLAGS, *extra)
 
 
 def require_compiler() -> None:

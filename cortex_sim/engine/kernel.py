@@ -11,9 +11,10 @@ from brian2.codegen.codeobject import CodeObject
 from brian2.core.variables import Constant
 
 from cortex_sim.engine import support
+from cortex_sim.engine.analysis import Analyser, Loop, Scope
 from cortex_sim.engine.arguments import Arguments
 from cortex_sim.engine.functions import Functions
-from cortex_sim.engine.statements import Analyser, Body, Scope
+from cortex_sim.engine.statements import Body
 from cortex_sim.engine.templating import TEMPLATES
 
 OPERATIONS = frozenset(
@@ -86,7 +87,7 @@ class Kernel(CodeObject):
 
         def make_body(part: str | None = None, **loop: Any) -> Body:
             prefix = f"_{'vwxy'[list(self._vector).index(part)]}"
-            return Body(self._scalar[part], self._vector[part], scope, prefix, **loop)
+            return Body(Loop(scope, self._scalar[part], self._vector[part], **loop), prefix)
 
         def array(name: str) -> str:
             return arguments.array(self._find(name))
@@ -141,7 +142,7 @@ class Kernel(CodeObject):
             self.owner.initialise_queue()
             self.owner.queue.lay_out(self.owner)
             # Brian2 keeps this one code object from run to run, but the layout may be new.
-            vars(self).pop("source", None)
+            self.__dict__.pop("source", None)
             self.namespace.clear()
         elif block == "after_run" and self.template_name == "threshold":
             self.keywords["eventspace_variable"].get_value()[-1] = 0

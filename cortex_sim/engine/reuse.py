@@ -66,7 +66,6 @@ class _Runner:
     def __init__(self, runner: CodeRunner) -> None:
         self._runner, self._definition = weakref.proxy(runner), _definition(runner)
         self.reusable = all(isinstance(each, Kernel) for each in runner.code_objects)
-        self._own: dict[str, tuple[Any, str]] = {}
         self._external: list[tuple[str, Any]] = []
         self._pushes = any(each.template_name == PUSH for each in runner.code_objects)
         if self._pushes:
@@ -76,8 +75,8 @@ class _Runner:
             for name, variable in kernel.variables.items():
                 self.reusable &= not isinstance(variable, Function) or is_fixed(variable)
                 if name in group.variables:
-                    self._own[name] = group.variables[name], group.variables.indices[name]
-                elif name in DEFAULT_FUNCTIONS:
+                    continue
+                if name in DEFAULT_FUNCTIONS:
                     self.reusable &= variable is DEFAULT_FUNCTIONS[name]
                 elif not (name in extra or name in DEFAULT_UNITS or name in DEFAULT_CONSTANTS):
                     self._external.append((name, variable))
@@ -86,11 +85,6 @@ class _Runner:
         runner = self._runner
         variables, local = runner.group.variables, runner.group.namespace or {}
         if self._definition != _definition(runner):
-            return False
-        if any(
-            variables[name] is not old or variables.indices[name] != index
-            for name, (old, index) in self._own.items()
-        ):
             return False
         if self._pushes and not runner.queue.suits(runner, rewired):
             return False

@@ -1,52 +1,17 @@
 """Brian2's abstract statements as the C++ that goes before and inside a kernel's loop."""
 
 import ast
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Mapping
 
-from brian2.codegen.generators.base import CodeGenerator
 from brian2.codegen.statements import Statement
-from brian2.core.variables import Constant
+from brian2.core.variables import ArrayVariable, Constant
 from brian2.utils.stringtools import get_identifiers
 
 from cortex_sim.engine import decay
-from cortex_sim.engine.arguments import Arguments, c_type, stored_type
+from cortex_sim.engine.analysis import Block, Loop
+from cortex_sim.engine.arguments import c_type, stored_type
 from cortex_sim.engine.expressions import Renderer
-from cortex_sim.engine.functions import Functions
 from cortex_sim.engine.storage import field_of
-
-
-@dataclass(frozen=True)
-class Block:
-    """Statements, with the names of the arrays that they read and write."""
-
-    statements: Sequence[Statement]
-    reads: frozenset[str]
-    writes: frozenset[str]
-    guards: Mapping[str, str]
-    """For a variable that is "unless refractory", the flag that allows a write."""
-
-
-class Analyser(CodeGenerator):
-    """Runs Brian2's own checks and optimisations, and stops short of any target language."""
-
-    def translate_one_statement_sequence(
-        self, statements: Sequence[Statement], scalar: bool = False
-    ) -> Block:
-        reads, writes, _, guards = self.arrays_helper(statements)
-        return Block(statements, frozenset(reads), frozenset(writes), guards)
-
-
-@dataclass(frozen=True)
-class Scope:
-    """What all the code of one kernel shares."""
-
-    variables: Mapping[str, Any]
-    indices: Mapping[str, str]
-    arguments: Arguments
-    functions: Functions
-    range_start: Callable[[Any], int | None]
 
 
 class Body:
@@ -59,91 +24,47 @@ class Body:
     ----------
     prefix
         Starts every name, to keep the bodies of one kernel apart.
-    known
-        C++ for the index variables whose value the loop knows without reading an array.
-    distinct
-        Index variables that, like ``_idx``, never repeat within the loop. None keeps the
-        iterations in order.
-    scattered
-        Those of ``"_idx"`` and the `known` variables that jump about in memory.
-    given
-        Names that the template defines. Such a loop has no ``_k``.
-    dt
-        In a synaptic pathway, the time step for tables of decay.
 
     Attributes
     ----------
-    independent
-        Whether iterations can run in any order.
-    costly
-        Whether the code calls slow functions. Scattered elements are then copied through
-        `buffers` by the loops `gather` and `scatter`, so that `inside` still vectorises.
-    vectorised
-        Whether the template should ask for vector instructions.
+    buffers, gather, scatter
+        For a vectorised loop over a block from ``_first``: arrays that hold its scattered
+        elements, and the bodies of the loops that fill and empty them.
     """
 
-    def __init__(
-        self,
-        scalar: Block,
-        vector: Block,
-        scope: Scope,
-        prefix: str,
-        known: Mapping[Any, str] | None = None,
-        distinct: Collection[Any] | None = None,
-        scattered: Collection[Any] = (),
-        given: Mapping[str, str] | None = None,
-        dt: float | None = None,
-    ) -> None:
-        self._scope, self._prefix, self._in_sequence = scope, prefix, given is not None
-        self._known, self._scattered = dict(known or {}), set(scattered)
-        self._names: dict[str, str] = dict(given or {})
-        self._locals: set[str] = set()
-        self._scalar, self._vector = scalar, vector
-
-        self.independent = distinct is not None and self._free_of_hazards(distinct)
-        self._dt, self._decays = dt, dict[str, str]()
-        expressions = [each.expr for each in vector.statements]
-        tabled = (
-            [decay.without_decays(each, self._is_shared) for each in expressions]
-            if dt
-            else expressions
-        )
-        self.costly = any(map(scope.functions.is_costly, tabled))
-        self._tables = not self.costly and any(map(scope.functions.is_costly, expressions))
-        self.vectorised = (
-            self.independent
-            and not self._tables
-            and (self.costly or not any(map(self._jumps, vector.writes)))
-        )
-        shared = {name for name in vector.reads - vector.writes if scope.indices[name] == "0"}
+    def __init__(self, loop: Loop, prefix: str) -> None:
+        self.loop, self._prefix = loop, prefix
+        self._variables, self._indices = loop.scope.variables, loop.scope.indices
+        self._arguments, self._functions = loop.scope.arguments, loop.scope.functions
+        self._names: dict[str, str] = dict(loop.given or {})
+        self._loaded: set[str] = set()
         self._staged: dict[str, str] = {}
+        self._rates: dict[str, str] = {}
+
+        scalar, vector = loop.scalar, loop.vector
+        shared = {name for name in vector.reads - vector.writes if self._indices[name] == "0"}
         self.before = self._render(scalar, scalar.reads | shared, in_loop=False)
         self.inside = self._render(vector, vector.reads, in_loop=True)
-        for number, rate in enumerate(self._decays):
-            memory = scope.arguments.scratch(decay.TABLE_LENGTH)
-            step = scope.arguments.constant(dt or 0.0)
-            self.before += (
-                f"\nconst cx::Decay _decay{number}({memory}, {self._decays[rate]}, {step});"
+        for number, rate in enumerate(self._rates.values()):
+            memory, dt = (
+                self._arguments.scratch(decay.TABLE_LENGTH),
+                self._arguments.constant(loop.dt or 0),
             )
-
-        staged = self._staged.items()
-        self.buffers = "\n".join(
-            f"{stored_type(scope.variables[name].dtype)} {self.name(name)}_[cx::BLOCK];"
-            for name, _ in staged
-        )
-        self.gather = "\n".join(
-            f"{self._slot(name)} = {place};" for name, place in staged if name in vector.reads
-        )
-        self.scatter = "\n".join(
-            f"{place} = {self._slot(name)};" for name, place in staged if name in vector.writes
-        )
+            self.before += f"\nconst cx::Decay _decay{number}({memory}, {rate}, {dt});"
+        self.buffers = self.gather = self.scatter = ""
+        for name, place in self._staged.items():
+            self.buffers += (
+                f"{stored_type(self._variables[name].dtype)} {self.name(name)}_[cx::BLOCK];\n"
+            )
+            self.gather += f"{self._slot(name)} = {place};\n" * (name in vector.reads)
+            self.scatter += f"{place} = {self._slot(name)};\n" * (name in vector.writes)
 
     def name(self, name: str) -> str:
         """The C++ name of a variable. Brian2's private names may hold an object's name."""
-        variable = self._scope.variables.get(name)
+        variable = self._variables.get(name)
         if name not in self._names:
             if isinstance(variable, Constant):
-                self._names[name] = self._scope.arguments.number(variable.dtype, variable.get_value)
+                self._names[name] = self._arguments.number(variable.dtype, variable.get_value)
             elif name in ("inf", "nan") and variable is None:
                 return {"inf": "INFINITY", "nan": "NAN"}[name]
             else:
@@ -151,148 +72,64 @@ class Body:
                 self._names[name] = f"{self._prefix}{len(self._names)}{readable}"
         return self._names[name]
 
-    @property
-    def precondition(self) -> str:
-        """A test, the same for all elements, without which a threshold cannot be crossed."""
-        test = (
-            ast.parse(self._vector.statements[-1].expr, mode="eval").body
-            if self._vector.statements
-            else None
-        )
-        terms = test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else []
-        scalars = {each.var for each in self._scalar.statements}
-        return " && ".join(
-            self.name(t.id) for t in terms if isinstance(t, ast.Name) and t.id in scalars
-        )
-
     def prefetch(self, index: str) -> str:
         """Code that asks memory for the values of element `index`."""
-        variables, indices = self._scope.variables, self._scope.indices
-        touched = (self._vector.reads | self._vector.writes).intersection(self._names)
-        own = [
-            variables[name] for name in self._names if name in touched and indices[name] == "_idx"
-        ]
-        lines = {
-            getattr(field_of(each), "records", each): each
-            for each in own
-            if each not in self._known
-        }
-        element = self._scope.arguments.element
-        return " ".join(f"__builtin_prefetch(&{element(each, index)});" for each in lines.values())
-
-    def _is_shared(self, name: str) -> bool:
-        return any(name == each.var for each in self._scalar.statements) or (
-            name != "lastupdate" and getattr(self._scope.variables.get(name), "scalar", False)
-        )
-
-    def _tabled(self, call: ast.Call, renderer: Renderer) -> str | None:
-        if not (self._tables and (rate := decay.rate(call, self._is_shared))):
-            return None
-        if (key := ast.unparse(rate)) not in self._decays:
-            self._decays[key] = renderer.render_node(rate)
-        return f"_decay{list(self._decays).index(key)}({renderer.render_expr(decay.ELAPSED)})"
-
-    def _free_of_hazards(self, distinct: Collection[Any]) -> bool:
-        variables, indices = self._scope.variables, self._scope.indices
-
-        def unique(index: str) -> bool:
-            return index == "_idx" or (
-                index != "0"
-                and indices[index] == "_idx"
-                and (
-                    variables[index] in distinct
-                    or self._scope.range_start(variables[index]) is not None
-                )
-            )
-
-        touched = self._vector.reads | self._vector.writes
-        return self._scope.functions.pure and all(
-            unique(indices[written]) and indices[other] == indices[written]
-            for written in self._vector.writes
-            for other in touched
-            if variables[other] is variables[written]
-        )
-
-    def _shortcut(self, name: str) -> str | None:
-        """The value of an index variable, if it takes no read from memory."""
-        variable = self._scope.variables[name]
-        if variable in self._known and self._scope.indices[name] == "_idx":
-            return self._known[variable]
-        if (start := self._scope.range_start(variable)) is None:
-            return None
-        return f"({self._index(name)} + {self._scope.arguments.constant(start)})"
-
-    def _jumps(self, name: str) -> bool:
-        """Whether consecutive iterations touch elements that lie apart."""
-        index = self._scope.indices[name]
-        if index in ("_idx", "0") or index not in self._scope.variables:
-            return index in self._scattered and self._scope.variables[name] not in self._known
-        source = self._scope.variables[index]
-        if source in self._known:
-            return source in self._scattered
-        return self._scope.range_start(source) is None or self._jumps(index)
-
-    def _index(self, name: str) -> str:
-        index = self._scope.indices[name]
-        if index in ("_idx", "0"):
-            return index
-        if index in self._locals or not self._scope.variables[index].array:
-            return self.name(index)
-        return self._element(index)
-
-    def _element(self, name: str) -> str:
-        element = self._scope.arguments.element
-        return self._shortcut(name) or element(self._scope.variables[name], self._index(name))
-
-    def _slot(self, name: str) -> str:
-        return f"{self.name(name)}_[_k - _first]"
+        touched = self._in_order(self.loop.vector.reads | self.loop.vector.writes)
+        own = (self._variables[name] for name in touched if self._indices[name] == "_idx")
+        lines = {getattr(field_of(v), "records", v): v for v in own if v not in self.loop.known}
+        places = (self._arguments.element(variable, index) for variable in lines.values())
+        return " ".join(f"__builtin_prefetch(&{place});" for place in places)
 
     def _render(self, block: Block, reads: Collection[str], in_loop: bool) -> str:
-        functions, arguments = self._scope.functions, self._scope.arguments
-        counter = "_k" if in_loop and not self._in_sequence else None
+        numbered = self.loop.given is None
+
+        def literal(value: float) -> str:
+            # A new number must need no compile, but a loop gains from knowing its integers.
+            return (
+                repr(value)
+                if in_loop and isinstance(value, int)
+                else self._arguments.constant(value)
+            )
+
         renderer: Renderer = Renderer(
             self.name,
-            lambda name, terms: functions.call(name, terms, counter),
-            lambda call: self._tabled(call, renderer) if in_loop else None,
-            # A new number must need no compile, but a loop gains from knowing its integers.
-            lambda value: (
-                repr(value) if in_loop and isinstance(value, int) else arguments.constant(value)
+            lambda name, terms: self._functions.call(
+                name, terms, "_k" if in_loop and numbered else None
             ),
-            eager=functions.pure and not self._in_sequence,
+            lambda call: self._from_table(call, renderer) if in_loop else None,
+            literal,
+            eager=self._functions.pure and numbered,
         )
         code = [self._statement(each, block.guards, renderer) for each in block.statements]
-        used = (get_identifiers(each.expr) for each in block.statements)
-        arrays = {*reads, *block.writes}.union(*used).intersection(
+        reads = {*reads}.union(*(get_identifiers(each.expr) for each in block.statements))
+        arrays = {
             name
-            for name, variable in self._scope.variables.items()
-            if getattr(variable, "array", False)
-        )
-        loads, stores = [], []
-        # By first use, so that the code does not depend on how objects are named.
-        for name in [*filter(arrays.__contains__, self._names), *sorted(arrays - set(self._names))]:
+            for name in reads | block.writes
+            if isinstance(self._variables.get(name), ArrayVariable)
+        }
+        loads, stores = [], {}
+        for name in sorted(
+            self._in_order(arrays), key=lambda name: name not in self._indices.values()
+        ):
             place = self._element(name)
-            if in_loop and self.vectorised and self.costly and self._jumps(name):
+            if in_loop and self.loop.vectorised and self.loop.jumps(name):
                 self._staged[name], place = place, self._slot(name)
-            if name not in self._locals:
-                value = (
-                    ""
-                    if name in block.writes - block.reads
-                    and name not in self._scope.indices.values()
-                    else f" = {place}"
-                )
-                loads.append(
-                    f"{c_type(self._scope.variables[name].dtype)} {self.name(name)}{value};"
-                )
-            if name in block.writes:
-                stores.append(f"{place} = {self.name(name)};")
-        if not in_loop:
-            self._locals |= arrays
-        return "\n".join([*loads, *code, *stores])
+            if name not in self._loaded:
+                value = f" = {place}" if name in reads or name in self._indices.values() else ""
+                loads.append(f"{c_type(self._variables[name].dtype)} {self.name(name)}{value};")
+            stores[name] = f"{place} = {self.name(name)};"
+        self._loaded |= arrays
+        # In Brian2's order, which decides where two names reach one element.
+        return "\n".join([*loads, *code, *(stores[name] for name in sorted(block.writes))])
 
     def _statement(
         self, statement: Statement, guards: Mapping[str, str], renderer: Renderer
     ) -> str:
         target, kind = self.name(statement.var), c_type(statement.dtype)
+        guard = self.name(guards[statement.var]) if statement.var in guards else None
+        if guard and statement.op in ("+=", "-=") and kind == "double" and not self.loop.vectorised:
+            change = self._choose(guard, f"double({renderer.render_expr(statement.expr)})", "0.0")
+            return f"{target} {statement.op} {change};"
         prefix = f"{statement.var} {statement.op[:-1]} " if statement.inplace else ""
 
         def render(expression: str) -> str:
@@ -307,15 +144,35 @@ class Body:
                 value = self._choose(test, render(expression), value)
         else:
             value = render(statement.expr)
-        if statement.var in guards and statement.op in ("+=", "-=") and not self.vectorised:
-            change = f"double({renderer.render_expr(statement.expr)})"
-            change = self._choose(self.name(guards[statement.var]), change, "0.0")
-            value = f"{target} {statement.op[0]} {change}"
-        elif statement.var in guards:
-            value = self._choose(self.name(guards[statement.var]), value, target)
-        return f"{f'{kind} ' if statement.op == ':=' else ''}{target} = {value};"
+        declaration = f"{kind} " if statement.op == ":=" else ""
+        return f"{declaration}{target} = {self._choose(guard, value, target) if guard else value};"
 
     def _choose(self, test: str, yes: str, no: str) -> str:
-        if not self._scope.functions.pure:
+        if not self._functions.pure:
             return f"(({test}) ? {yes} : {no})"
-        return f"cx::{'select' if self.vectorised else 'blend'}({test}, {yes}, {no})"
+        return f"cx::{'select' if self.loop.vectorised else 'blend'}({test}, {yes}, {no})"
+
+    def _from_table(self, call: ast.Call, renderer: Renderer) -> str | None:
+        if not (self.loop.tabled and (rate := decay.rate(call, self.loop.is_shared))):
+            return None
+        if (key := ast.unparse(rate)) not in self._rates:
+            self._rates[key] = renderer.render_node(rate)
+        return f"_decay{list(self._rates).index(key)}({renderer.render_expr(decay.ELAPSED)})"
+
+    def _in_order(self, names: Collection[str]) -> list[str]:
+        """By first use, so that the code does not depend on how objects are named."""
+        return [name for name in self._names if name in names] + sorted({*names} - {*self._names})
+
+    def _element(self, name: str) -> str:
+        variable, index = self._variables[name], self._indices[name]
+        if variable in self.loop.known and index == "_idx":
+            return self.loop.known[variable]
+        if index not in ("_idx", "0"):
+            stored = self._variables[index].array and index not in self.loop.vector.writes
+            index = self._element(index) if stored else self.name(index)
+        if (start := self.loop.scope.range_start(variable)) is not None:
+            return f"({index} + {self._arguments.constant(start)})"
+        return self._arguments.element(variable, index)
+
+    def _slot(self, name: str) -> str:
+        return f"{self.name(name)}_[_k - _first]"

@@ -1,11 +1,14 @@
 """One measurement, in a process of its own: ``worker SIMULATOR NETWORK SECONDS SCALE``.
 
-Prints the time of the loop and the firing rate. For 0 seconds, it times repeated short runs.
+Prints the time of the loop, the firing rate and the peak megabytes: of this process, plus those
+of standalone mode's program. For 0 seconds, it times repeated short runs.
 """
 
 import json
 import sys
 from importlib import import_module
+
+from experiments.measure import own_megabytes, run_measured
 
 PEERS = {"NEST": "in_nest", "ANNarchy": "in_annarchy"}
 
@@ -18,7 +21,10 @@ def main(simulator: str, name: str, seconds: float, scale: int) -> None:
         result = module.overhead(simulator, name), 0
     else:
         result = module.simulate(simulator, name, seconds, scale)
-    print(json.dumps([float(each) for each in result]))
+    megabytes = own_megabytes()
+    if "standalone" in simulator:
+        megabytes += run_measured(["./main", "--results_dir", "results/"], cwd="standalone")[2]
+    print(json.dumps([*map(float, result), megabytes]))
 
 
 if __name__ == "__main__":

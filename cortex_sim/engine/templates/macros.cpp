@@ -14,7 +14,7 @@ const cx::Events _events({{ args.array(space) }}, {{ args.length(space) }}, {{ s
 {% macro block(body, index, after="") %}
 {{ body.buffers }}
 {% for code in [body.gather, body.inside ~ "\n" ~ after, body.scatter] if code %}
-{{ "#pragma omp simd" if body.vectorised and loop.index0 == (1 if body.gather else 0) }}
+{{ "#pragma omp simd" if body.loop.vectorised and loop.index0 == (1 if body.gather else 0) }}
 for (int64_t _k = _first; _k < _last; _k++) {
     const int64_t _idx = {{ index }};
     {{ code | indent }}
@@ -31,7 +31,7 @@ for (int64_t _first = {{ start }}, _stop = {{ stop }}; _first < _stop; _first +=
 
 {# Shares the elements 0 to _n among the threads. #}
 {% macro shared(body) %}
-const int64_t _parts = cx::share(_loop, {{ "_n >= %d" % (256 if body.costly else 2048) if body.vectorised else "false" }}, [=](int64_t _part, int64_t _parts) {
+const int64_t _parts = cx::share(_loop, {{ "_n >= %d" % (256 if body.loop.costly else 2048) if body.loop.independent else "false" }}, [=](int64_t _part, int64_t _parts) {
     const int64_t _from = cx::boundary(_n, _part, _parts), _to = cx::boundary(_n, _part + 1, _parts);
     {{ caller() | indent }}
 });

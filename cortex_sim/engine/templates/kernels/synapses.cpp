@@ -13,7 +13,7 @@
     dt=owner.clock.dt_,
 ) %}
 {# Each thread takes the synapses onto its own neurons, so sums keep their order. #}
-{% set divisible = body.independent and not (body.vectorised and body.costly) %}
+{% set divisible = body.loop.independent and not (body.loop.vectorised and body.loop.costly) %}
 int64_t* const _cursor = {{ attribute(queue, "cursor") }};
 int64_t* const _filled = {{ attribute(queue, "filled") }} + *_cursor;
 const int32_t* const _entries = {{ attribute(queue, "ring") }} + 2 * *_cursor * {{ capacity(queue) }};
@@ -50,7 +50,7 @@ cx::share(_loop, {{ "_neurons >= 256 && _total >= 512 && _total >= 8 * (_end - _
         _drawn += _n;
 {% set index = order ~ "[_start + _k]" if order else "_start + _k" %}
 {% filter indent(8, true) %}
-{% if body.vectorised %}
+{% if body.loop.vectorised %}
 {% call blocks("_from", "_to") %}{{ block(body, index) }}{% endcall %}
 {% else %}
 {{ "#pragma GCC unroll 4" if body.inside.count("\n") < 8 }}

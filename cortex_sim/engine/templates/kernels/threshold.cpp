@@ -3,9 +3,9 @@
 {% set space = args.array(eventspace_variable) %}
 {{ body.before }}
 const int64_t _n = {{ value("N") }};
-{% if body.precondition %}
-if (!({{ body.precondition }})) return {{ space }}[_n] = 0, cx::DONE;
-{% endif %}
+{% for flag in body.loop.preconditions %}
+if (!{{ body.name(flag) }}) return {{ space }}[_n] = 0, cx::DONE;
+{% endfor %}
 {{ reserve("_n") }}
 int64_t _ends[cx::MOST_THREADS][16], (*const _end)[16] = _ends;
 {% call shared(body) %}

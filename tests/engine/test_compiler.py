@@ -1,0 +1,131 @@
+import os
+import platform
+import shutil
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from brian2 import Network, ms, seed
+from numpy.testing import assert_allclose, assert_array_equal
+
+from cortex_sim.engine.compiler import compiler_command
+from experiments.benchmarks import standard
+
+SCRIPT = """
+    G = NeuronGroup(1, "dv/dt = (1 - v) / (10*ms) : 1", method="exact")
+    run(10*ms)
+    print(round(G.v[0], 9))
+"""
+ANSWER = f"{1 - np.exp(-1):.9f}\n"
+on_x86_linux = pytest.mark.skipif(
+    (platform.machine(), platform.libc_ver()[0]) != ("x86_64", "glibc"),
+    reason="needs x86-64 with glibc",
+)
+
+
+def test_processes_share_an_empty_cache(python, compiles):
+    processes = [python(SCRIPT) for _ in range(3)]
+    assert [each.communicate()[0] for each in processes] == [ANSWER] * 3
+    assert compiles() >= 1
+
+
+def test_a_warm_cache_is_left_alone_and_a_corrupt_one_is_repaired(python, compiles, tmp_path):
+    def files():
+        return {
+            path: path.stat().st_mtime_ns
+            for path in (tmp_path / "cache").rglob("*")
+            if path.is_file()
+        }
+
+    assert python(SCRIPT).communicate()[0] == ANSWER
+    before = files()
+    assert any(path.parent.name == "equations" for path in before)
+    assert python(SCRIPT).communicate()[0] == ANSWER
+    assert files() == before
+    for damage in (lambda data: data[: len(data) // 2], lambda data: data.replace(b"exp", b"sin")):
+        for path in files():
+            path.write_bytes(damage(path.read_bytes()))
+        assert python(SCRIPT).communicate()[0] == ANSWER
+
+
+def test_a_kill_in_mid_write_leaves_the_cache_usable(python, compiles, tmp_path):
+    stalling = tmp_path / "cxx"
+    stalling.write_text(
+        '#!/bin/sh\nc++ "$@" || exit\n[ -z "$STALL" ] && exit\n'
+        'while [ $# -gt 0 ] && [ "$1" != -o ]; do shift; done\n'
+        'case "$2" in *networks*) head -c 999 "$2" > half; mv half "$2"\n'
+        "touch stalled; sleep 60;; esac\n"
+    )
+    stalling.chmod(0o755)
+    process = python(SCRIPT, CXX=str(stalling), STALL="1")
+    while not (tmp_path / "stalled").exists():
+        assert process.poll() is None
+        time.sleep(0.05)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+    assert python(SCRIPT, CXX=str(stalling)).communicate()[0] == ANSWER
+
+
+def simulate(make):
+    seed(1)
+    objects = make()
+    network = Network(objects)
+    network.run(50 * ms, namespace={})
+    return network, np.array(objects[-1].i), np.array(objects[-1].source.v_)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        pytest.param(
+            ("CXX", "clang++"),
+            marks=pytest.mark.skipif(
+                not (shutil.which("clang++") or os.environ.get("CI")), reason="needs Clang"
+            ),
+        ),
+        pytest.param(("CXXFLAGS", "-march=x86-64"), marks=on_x86_linux),
+    ],
+)
+@pytest.mark.parametrize("make", [standard.cuba, standard.cobahh, standard.stdp])
+def test_another_compiler_or_cpu_gives_the_same_spikes(
+    cortex, compiles, monkeypatch, setting, make
+):
+    _, spikes, voltages = simulate(make)
+    monkeypatch.setenv(*setting)
+    _, other_spikes, other_voltages = simulate(make)
+    assert compiles() == 2
+    assert len(spikes) > 50
+    assert_array_equal(other_spikes, spikes)
+    assert_allclose(other_voltages, voltages, atol=1e-7)
+
+
+@on_x86_linux
+@pytest.mark.parametrize("make", [standard.cuba, standard.cobahh, standard.stdp])
+def test_every_loop_that_asks_for_it_is_vectorised(cortex, make):
+    if "clang" in subprocess.check_output([compiler_command()[0], "--version"], text=True):
+        pytest.skip("reads GCC's report")
+    network, *_ = simulate(make)
+    source = cortex._ready[network].program.source
+    command = [
+        *compiler_command(),
+        "-march=x86-64-v3",
+        "-fopt-info-vec",
+        "-S",
+        "-o",
+        os.devnull,
+        "-x",
+        "c++",
+        "-",
+    ]
+    report = subprocess.run(
+        command, input=source, capture_output=True, text=True, check=True
+    ).stderr
+    done = {int(line.split(":")[1]) for line in report.splitlines() if "loop vectorized" in line}
+    lines = source.splitlines()
+    loops = [number for number, line in enumerate(lines) if "omp simd" in line]
+    assert len(loops) >= 2
+    for start in loops:
+        end = next(number for number in range(start, len(lines)) if lines[number].strip() == "}")
+        assert done & set(range(start, end + 2)), "\n".join(lines[start:end])
