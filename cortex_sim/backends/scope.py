@@ -38,7 +38,7 @@ def use_backend(name: str, seed: int = 0) -> Iterator[CortexDevice]:
             vars(_devices)["active_device"] = device
             prefs.update(_PINNED)
             device.activate()
-            device.seed_loop(seed)
+            device.stream.detach(seed)
             yield device
         finally:
             vars(_devices)["active_device"] = previous

@@ -6,8 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary, proxy, ref
 
-import numpy as np
-from brian2 import BrianObject, Network, NumpyCodeObject, Quantity, check_units, second
+from brian2 import (
+    BrianObject,
+    CythonCodeObject,
+    Network,
+    NumpyCodeObject,
+    Quantity,
+    check_units,
+    second,
+)
 from brian2.core.namespace import get_local_namespace
 from brian2.core.variables import ArrayVariable, DynamicArrayVariable
 from brian2.devices.device import RuntimeDevice
@@ -22,6 +29,7 @@ from cortex_sim.engine.routing import target_for
 from cortex_sim.engine.runner import Report, run_network
 from cortex_sim.engine.solutions import cached_methods
 from cortex_sim.engine.storage import Records, aligned, belongs_in_record, field_of
+from cortex_sim.engine.stream import Stream
 from cortex_sim.engine.threads import MAX_THREADS
 
 
@@ -60,8 +68,7 @@ class CortexDevice(RuntimeDevice):
         self.threads_used, self.reused, self.array_version = 1, False, 0
         self._ranges: WeakKeyDictionary[ArrayVariable, int] = WeakKeyDictionary()
         self._ready: WeakKeyDictionary[Network, _Ready] = WeakKeyDictionary()
-        self._random = np.zeros(1, np.uint64)
-        self._seeded = self._has_run = False
+        self.stream, self._has_run = Stream(), False
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_ranges": dict(self._ranges), "_ready": {}}
@@ -79,7 +86,9 @@ class CortexDevice(RuntimeDevice):
         support.begin_loading()
 
     def code_object_class(self, codeobj_class: Any = None, fallback_pref: str = "") -> Any:
-        return super().code_object_class(codeobj_class or NumpyCodeObject)
+        """Brian2 resolves names as for NumPy's target. `target_for` then decides what runs."""
+        general = codeobj_class in (None, CythonCodeObject)
+        return super().code_object_class(NumpyCodeObject if general else codeobj_class)
 
     def code_object(
         self,
@@ -160,7 +169,9 @@ class CortexDevice(RuntimeDevice):
             require_compiler()
             with cached_methods(objects):
                 network.before_run(namespace)
-            program = Program(list(schedule(objects, clocks)), clocks, self._random, profile)
+            program = Program(
+                list(schedule(objects, clocks)), clocks, self.stream.position, profile
+            )
             key, kept = ref(network), self._ready
             preparation = Preparation(
                 network, objects, lambda _: key() is not None and kept.pop(key(), None)
@@ -178,7 +189,7 @@ class CortexDevice(RuntimeDevice):
         """Run one kernel once, as for ``connect`` or ``StateMonitor.record_single_timestep``."""
         if "program" not in kernel.namespace:
             kernel.namespace["program"] = Program(
-                [Operation(kernel.name, 0, proxy(kernel))], [], self._random
+                [Operation(kernel.name, 0, proxy(kernel))], [], self.stream.position
             )
         program = self._with_seed(kernel.namespace["program"])
         program.bind()
@@ -186,9 +197,8 @@ class CortexDevice(RuntimeDevice):
         program.advance()
 
     def _with_seed(self, program: Program) -> Program:
-        if program.draws_random and not self._seeded:
-            # Through NumPy's global generator, so that `numpy.random.seed` works as in Brian2.
-            self.seed_loop(np.random.randint(2**63))  # noqa: NPY002
+        if program.draws_random:
+            self.stream.follow()
         return program
 
     def run(self, *_: Any, run_args: Any = None, **__: Any) -> None:
@@ -227,18 +237,12 @@ class CortexDevice(RuntimeDevice):
 
     def seed(self, seed: int | None = None) -> None:
         super().seed(seed)
-        self._seeded = False
-
-    def seed_loop(self, seed: int) -> None:
-        """Seed the compiled loop alone, leaving NumPy's global generator as it is."""
-        self._random[:] = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-        self._seeded = True
+        if Network._globally_running:
+            self.stream.follow()
 
     def get_random_state(self) -> dict[str, Any]:
-        loop = int(self._random[0]) if self._seeded else None
-        return {**super().get_random_state(), "cortex": loop}
+        return {**super().get_random_state(), "cortex": self.stream.state}
 
     def set_random_state(self, state: Mapping[str, Any]) -> None:
         super().set_random_state(state)
-        self._seeded = state.get("cortex") is not None
-        self._random[0] = state.get("cortex") or 0
+        self.stream.state = state.get("cortex", Stream().state)

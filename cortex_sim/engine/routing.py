@@ -15,6 +15,10 @@ LARGE_ASSIGNMENT = 500_000  # elements
 LARGE_CONNECTION = 30_000_000  # pairs of neurons
 
 
+class _InCython(CythonCodeObject):
+    """Cython, for a function that has no other compiled form."""
+
+
 def target_for(owner: Any, template: str, variables: dict[str, Any], asked: Any) -> Any:
     """The class of code object. `asked` is NumPy's unless the model names another."""
     if template in ("synapses", PUSH):
@@ -34,7 +38,7 @@ def target_for(owner: Any, template: str, variables: dict[str, Any], asked: Any)
     if foreign and contiguous and all(has_form(each, "cython") for each in functions):
         needed = getattr(CythonCodeObject.templater, template).variables - set(variables)
         variables.update(owner.resolve_all(needed, run_namespace={}, user_identifiers=set()))
-        return CythonCodeObject
+        return _InCython
     return asked
 
 

@@ -64,6 +64,8 @@ def run_network(
     finally:
         Network._globally_running = False
         network.t_ = program.loop.now  # also after an exception, so that a run can go on from here
+    if program.draws_random:
+        device.stream.settle()
     elapsed = time.perf_counter() - began
     if not _stopped(network):
         network.t_ = last

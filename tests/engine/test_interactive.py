@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from brian2 import (
     BrianObjectException,
+    CythonCodeObject,
     Network,
     NeuronGroup,
     SpikeMonitor,
@@ -108,6 +109,14 @@ def test_an_error_in_python_reaches_the_caller_and_the_run_can_go_on(cortex):
         network.run(1 * ms, namespace={})
     network.run(1 * ms, namespace={})
     assert group.steps[0] == 15
+
+
+def test_asking_for_cython_is_harmless(cortex):
+    group = NeuronGroup(1, "v : 1", threshold="True")
+    synapses = Synapses(group, group, on_pre="v += 1", codeobj_class=CythonCodeObject)
+    synapses.connect()
+    Network(group, synapses).run(1 * ms, namespace={})
+    assert (group.v[0], cortex.python_objects) == (10, [])
 
 
 def test_report_and_profile(cortex):

@@ -116,6 +116,14 @@ def test_connect_a_fixed_number_picks_every_subset_alike():
     assert stats.chisquare(list(counts.values())).pvalue > LEVEL
 
 
+def test_numpys_own_seed_works_too():
+    results = []
+    for value in (5, 6, 5):
+        np.random.seed(value)  # noqa: NPY002
+        results.append(draw("rand()")[0, 0, 0])
+    assert results[0] == results[2] != results[1]
+
+
 def test_a_seed_repeats_and_no_seed_does_not():
     results = []
     for value in (5, 5, 6, None, None):
