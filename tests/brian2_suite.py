@@ -30,7 +30,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     settings = {
-        "brian_prefs": {},
+        "brian_prefs": {"logging.warn_for_unused_objects": False},
         "device": "cortex",
         "device_options": {},
         "fail_for_not_implemented": True,
