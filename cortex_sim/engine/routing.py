@@ -16,24 +16,23 @@ LARGE_CONNECTION = 30_000_000  # pairs of neurons
 
 
 class _InCython(CythonCodeObject):
-    """Cython, for a function that has no other compiled form."""
+    """Cython, for a function that has no other compiled form.
+
+    A class of its own, because the device takes a request for plain Cython as no preference.
+    """
 
 
 def target_for(owner: Any, template: str, variables: dict[str, Any], asked: Any) -> Any:
     """The class of code object. `asked` is NumPy's unless the model names another."""
-    if template in ("synapses", PUSH):
-        pathway_queue = variables.get("_queue")
-        if pathway_queue is not None and not isinstance(pathway_queue, Queue):
-            return asked  # the synapses were made on another device
+    queue = owner.queue if template == PUSH else variables.get("_queue")
+    made_elsewhere = queue is not None and not isinstance(queue, Queue)  # on another device
+    if made_elsewhere or asked is not NumpyCodeObject:
+        return asked
     functions = [each for each in variables.values() if isinstance(each, Function)]
     foreign = not all(map(is_fixed, functions))
-    if asked is not NumpyCodeObject:
-        return asked
-    if template in OPERATIONS and all(has_form(each, "cpp") for each in functions):
-        if template == PUSH:
-            return Kernel if isinstance(owner.queue, Queue) else asked
-        if foreign or _is_large(owner, template, variables):
-            return Kernel
+    compilable = template in OPERATIONS and all(has_form(each, "cpp") for each in functions)
+    if compilable and (foreign or _is_large(owner, template, variables)):
+        return Kernel
     contiguous = template != "synapses" and not any(map(field_of, variables.values()))
     if foreign and contiguous and all(has_form(each, "cython") for each in functions):
         needed = getattr(CythonCodeObject.templater, template).variables - set(variables)

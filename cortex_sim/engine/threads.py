@@ -4,7 +4,7 @@ import os
 
 from cortex_sim.engine import support
 
-MAX_THREADS = 64
+MAX_THREADS = 64  # as in templates/shared.h
 
 _CHUNK, _TRIAL = 0.02, 0.003  # seconds between two returns to Python, and for trying a count
 _GAIN = 1.1  # more threads must be this much faster than fewer

@@ -6,7 +6,7 @@ namespace cx {
 enum Status : int64_t { DONE = 0, QUEUE_FULL = 1, FINISHED = -1, PAUSED = -2, OUT_OF_MEMORY = -3, BAD_INDEX = -4 };
 
 // Elements are always taken in the same blocks, so that the thread count changes no rounding.
-constexpr int64_t BLOCK = 128, MOST_THREADS = 64;
+constexpr int64_t BLOCK = 128;
 
 // Marks the clocks that tick next, and tells whether the run goes on.
 template <int N> CX_INLINE bool find_due(Loop& loop) {

@@ -20,7 +20,7 @@ struct Clock {
     int64_t end, due;
 };
 
-constexpr int64_t CONTEXT_BYTES = 16384;
+constexpr int64_t CONTEXT_BYTES = 16384, MOST_THREADS = 64;
 using Task = void (*)(const void* context, int64_t part, int64_t parts);
 
 struct Team {

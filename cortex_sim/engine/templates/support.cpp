@@ -49,9 +49,9 @@ struct Crew : cx::Team {
         alignas(128) std::atomic<int64_t> done{0};
         alignas(128) Crew* crew = nullptr;
         pthread_t thread;
-    } members[64];
+    } members[cx::MOST_THREADS];
     alignas(128) int64_t rounds = 0;
-    bool absent[64] = {};
+    bool absent[cx::MOST_THREADS] = {};
     alignas(128) std::atomic<int64_t> round{0};
     cx::Task task;
     alignas(16) char context[cx::CONTEXT_BYTES];
