@@ -51,15 +51,17 @@ def require_compiler() -> None:
     _target(compiler_command())
 
 
-def load_library(kind: str, source: str, options: tuple[str, ...] = ()) -> ctypes.CDLL:
+def load_library(
+    kind: str, source: str, options: tuple[str, ...] = (), users_files: bool = False
+) -> ctypes.CDLL:
     """Compile `source` unless the cache holds it, and load it into this process.
 
     An entry is named after its own checksum and arrives by a rename, so a reader never loads
-    a file that is damaged or still being written.
+    a file that is damaged or still being written. `users_files` says that `source` or `options`
+    refer to C++ files that may have been edited, whose text then joins the key.
     """
     command = compiler_command()
-    # Users' own C++ files can change while the source that refers to them does not.
-    files = [Path(each).read_bytes() for each in options if not each.startswith("-")]
+    files = _call([*command, "-E", *options, "-x", "c++", "-"], source) if users_files else ""
     key = digest(repr((_target(command), command, options, source, files)).encode())
     return _load(cache_folder() / kind / key, command, source, options)
 
@@ -93,9 +95,11 @@ def _wants_veclib(macros: str) -> bool:
     return "__clang__" in macros and "__x86_64__" in macros and platform.libc_ver()[0] == "glibc"
 
 
-def _call(command: list[str]) -> str:
+def _call(command: list[str], source: str = "") -> str:
     try:
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        done = subprocess.run(
+            command, input=source, capture_output=True, text=True, errors="replace"
+        )
     except OSError as error:
         raise CompilerError(
             f"no C++ compiler: cannot run '{command[0]}' ({error.strerror}). "

@@ -89,8 +89,9 @@ class Program:
         self._arguments = [source.arguments for source in sources]
         self.draws_random = any(source.draws_random for source in sources)
         self.source = _fuse(operations, len(clocks), profile)
-        options = (option for source in sources for option in source.options)
-        library = load_library("networks", self.source, tuple(dict.fromkeys(options)))
+        options = tuple(dict.fromkeys(option for source in sources for option in source.options))
+        quoted = any('"' in line for source in sources for line in source.includes)
+        library = load_library("networks", self.source, options, quoted or bool(options))
         self._table = np.zeros(sum(map(len, self._arguments)), np.int64)
         self._clock_table = (_Clock * len(clocks))()
         self.seconds = np.zeros(len(operations))

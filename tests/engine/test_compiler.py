@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 import pytest
-from brian2 import Network, ms, seed
+from brian2 import Network, NeuronGroup, check_units, implementation, ms, seed
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cortex_sim.engine.compiler import compiler_command
@@ -66,6 +66,21 @@ def test_a_kill_in_mid_write_leaves_the_cache_usable(python, compiles, tmp_path)
     os.killpg(process.pid, signal.SIGKILL)
     process.communicate()
     assert python(SCRIPT, CXX=str(stalling)).communicate()[0] == ANSWER
+
+
+def test_an_edited_header_is_not_served_from_the_cache(cortex, tmp_path):
+    @implementation("cpp", "", headers=['"mine.h"'], include_dirs=[str(tmp_path)])
+    @check_units(x=1, result=1)
+    def shifted(x):
+        raise NotImplementedError
+
+    group = NeuronGroup(1, "v : 1")
+    group.run_regularly("v = shifted(i)")
+    network = Network(group)
+    for amount in (1, 2):
+        (tmp_path / "mine.h").write_text(f"double shifted(double x) {{ return x + {amount}; }}")
+        network.run(0.1 * ms, namespace={"shifted": shifted})
+        assert group.v[0] == amount
 
 
 def simulate(make):
