@@ -10,14 +10,17 @@ from typing import TYPE_CHECKING, Any
 from wrapt import register_post_import_hook
 
 if TYPE_CHECKING:
-    from cortex_sim.column.classifier import ColumnClassifier, load
+    from cortex_sim.column.classifier import ColumnClassifier
     from cortex_sim.data.datasets import read_dataset
+    from cortex_sim.loading import load
+    from cortex_sim.mtsnn.classifier import MTSNNClassifier
 
-__all__ = ["ColumnClassifier", "load", "read_dataset"]
+__all__ = ["ColumnClassifier", "MTSNNClassifier", "load", "read_dataset"]
 
 _HOMES = {
     "ColumnClassifier": "cortex_sim.column.classifier",
-    "load": "cortex_sim.column.classifier",
+    "MTSNNClassifier": "cortex_sim.mtsnn.classifier",
+    "load": "cortex_sim.loading",
     "read_dataset": "cortex_sim.data.datasets",
 }
 

@@ -1,7 +1,10 @@
 import json
 import os
+import re
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +65,7 @@ def test_train_predict_evaluate(cli, data, tmp_path):
         ("a b\t1\nc d\t1\n", [], {}, "only one class"),
         ("a b\t1\nc d\tNaN\n", [], {}, "line 2 has no label"),
         ("just one\nand another\n", [], {}, "has no labels"),
-        ("a b\t1\nc d\t0\n", [], {}, "too few samples"),
+        ("a b\t1\nc d\t0\n", ["--holdout", "0.2"], {}, "too few samples"),
         (None, ["--test", "missing.tsv"], {}, "missing.tsv: No such file"),
         (None, ["--rule", "best"], {}, "'rule' parameter"),
         (None, [], {"CXX": "no-such-compiler"}, "no C++ compiler"),
@@ -95,12 +98,73 @@ def test_a_truncated_model_and_foreign_labels_get_one_line(cli, data, trained, t
     assert "cut short" in line
 
 
+@pytest.fixture
+def series(tmp_path):
+    rng = np.random.default_rng(0)
+    y = np.arange(40) % 2
+    X = (50 + 30 * np.sin(np.arange(30) / (1 + 2 * y[:, None]) + rng.normal(size=(40, 1)))).round()
+    np.savetxt(tmp_path / "series.tsv.gz", np.c_[y, X], delimiter="\t")
+    np.savetxt(tmp_path / "new.csv", X[:4], fmt="%d", delimiter=",")
+    return "series.tsv.gz"
+
+
+@pytest.mark.parametrize(
+    "options", [["--epochs", 20, "--timesteps", "3-2-1"], ["--model", "column"]]
+)
+def test_series_train_predict_evaluate(cli, series, options):
+    done = cli("train", series, "--out", "model", *options)
+    assert ("an MT-SNN" in done.stdout) == ("loss" in done.stderr) == ("column" not in options)
+    assert cli("predict", "model", "new.csv").stdout.split() == ["0", "1", "0", "1"]
+    assert json.loads(cli("evaluate", "model", series, "--json").stdout)["accuracy"] > 0.9
+    [line] = cli("train", "new.csv", *options).stderr.splitlines()
+    assert "has no labels" in line
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_training_resumes_after_a_signal(cli, series, tmp_path, stop):
+    arguments = ["train", series, "--epochs", "100000", "--checkpoint", "state"]
+    command = [Path(sys.executable).with_name("cortex-sim"), *arguments]
+
+    def first_bar(process):
+        text = b""
+        while b"loss" not in text:
+            text += process.stderr.read1() or pytest.fail(text.decode())
+        return text.decode()
+
+    for title in ("Learning", "Resuming"):
+        with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE) as process:
+            try:
+                bar = first_bar(process)
+                while stop == signal.SIGKILL and not list(tmp_path.glob("state/*.checkpoint")):
+                    time.sleep(0.1)
+                process.send_signal(stop)
+                last_words = process.communicate(timeout=120)[1].decode()
+            finally:
+                process.kill()
+        assert title in bar
+        assert ("will resume" in last_words) == (stop == signal.SIGINT)
+    assert int(re.search(r"(\d+)/200000", bar)[1]) >= 50
+
+
+def test_a_regression_file_and_a_foreign_option_get_one_line(cli, shared, series):
+    [line] = cli("train", shared / "formats" / "Covid3Month_TEST.ts").stderr.splitlines()
+    assert "regression file" in line
+    assert "--rule does not apply to an MT-SNN" in cli("train", series, "--rule", "eq3").stderr
+
+
+def test_too_little_data_to_hold_out_is_all_trained_on(cli, data):
+    data.write_text("a b\t1\nc d\t0\n")
+    done = cli("train", data, "--json")
+    assert "warning: too few samples" in done.stderr
+    assert json.loads(done.stdout)["n_train"] == 2
+
+
 def test_help_imports_nothing_heavy(cli):
     done = cli("--help", PYTHONPROFILEIMPORTTIME="1")
     assert "evaluate" in done.stdout
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"brian2", "numpy", "sklearn"}
+    assert not imported & {"brian2", "numpy", "sklearn", "torch"}
 
 
 @pytest.mark.parametrize("name", ["imdb_labelled.txt", "amazon_cells_labelled.txt"])

@@ -14,7 +14,7 @@ from cortex_sim.cli.run import SETTINGS, run
 from cortex_sim.cli.train import train
 
 app = typer.Typer(
-    help="A spiking simulator that speaks Brian2, with a cortical-column classifier.",
+    help="A spiking simulator that speaks Brian2, with classifiers for series and text.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -42,7 +42,7 @@ def main() -> None:
 
     try:
         app()
-    except (OSError, ValueError, MemoryError) as error:
+    except (OSError, ValueError, MemoryError, ModuleNotFoundError) as error:
         cause = str(error) or "out of memory"
         if isinstance(error, OSError) and error.filename:
             cause = f"{error.filename}: {error.strerror}"

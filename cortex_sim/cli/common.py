@@ -9,7 +9,7 @@ import typer
 
 import cortex_sim
 
-Data = Annotated[Path, typer.Argument(help="Sentences in a TSV or CSV file.")]
+Data = Annotated[Path, typer.Argument(help="Time series or sentences, in a file.")]
 ModelFile = Annotated[Path, typer.Argument(help="A model file that `train` wrote.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds the split and the network.")]
@@ -17,7 +17,7 @@ TextColumn = Annotated[
     str | None, typer.Option(help="The sentences' column: its name, or its number from 1.")
 ]
 LabelColumn = Annotated[
-    str | None, typer.Option(help="The labels' column: its name, or its number from 1.")
+    str | None, typer.Option(help="The labels' column: its name, its number from 1, or 0 for none.")
 ]
 Encoding = Annotated[str, typer.Option(help="The data file's encoding, such as cp1252 or utf-16.")]
 
@@ -32,30 +32,53 @@ def report(as_json: bool, text: str, **facts: Any) -> None:
 def read_labelled(path: Path, **options: Any) -> tuple[Any, Any]:
     """Read a file that must have labels."""
     X, y = cortex_sim.read_dataset(path, **options)
+    if y is None and are_series(X):
+        raise ValueError(f"{path} has no labels. If a column does hold them, give --label-column")
     if y is None:
         raise ValueError(
             f"{path} has no labels. Each line needs a sentence and a label, with a tab between "
             "them, or a comma under the header text,label"
         )
+    if y.dtype.kind == "f":
+        raise ValueError(
+            f"{path} is a regression file: its targets are continuous, and a classifier needs "
+            "classes. If a column does hold classes, give --label-column"
+        )
     return X, y
 
 
-def hold_out(X: Any, y: Any, share: float, seed: int) -> tuple[Any, Any, Any, Any]:
-    """Split into ``X_train, X_test, y_train, y_test``, with each class in proportion."""
+def are_series(X: Any) -> bool:
+    """Whether `read_dataset` found time series."""
+    return not isinstance(X[0], str)
+
+
+def series_length(model: Any) -> int | None:
+    """The length that a fitted model's series must have, if there is one."""
+    ragged = hasattr(model, "preparation_") and not model.preparation_.fixed_length
+    return None if ragged else getattr(model, "n_features_in_", None)
+
+
+def hold_out(X: Any, y: Any, share: float | None, seed: int) -> tuple[Any, Any, Any, Any]:
+    """Split into ``X_train, X_test, y_train, y_test``, with each class in proportion.
+
+    Without a `share` it is `HELD_OUT`, or nothing if the data is too small for that.
+    """
     import numpy as np
     from sklearn.model_selection import train_test_split
 
     from cortex_sim.data.labels import encode_labels
 
     classes, positions = encode_labels(y)
-    sizes = np.bincount(positions)
+    sizes, wanted = np.bincount(positions), share or HELD_OUT
     try:
-        return tuple(train_test_split(X, y, test_size=share, stratify=y, random_state=seed))
+        return tuple(train_test_split(X, y, test_size=wanted, stratify=y, random_state=seed))
     except ValueError:
-        raise ValueError(
-            f"too few samples to hold out {share:.0%}: the class {str(classes[sizes.argmin()])!r} "
-            f"has {sizes.min()}. Give --test, or --holdout 0"
-        ) from None
+        rarest = str(classes[sizes.argmin()])
+        cause = f"too few samples to hold out {wanted:.0%}: the class {rarest!r} has {sizes.min()}"
+        if share:
+            raise ValueError(f"{cause}. Give --test, or --holdout 0") from None
+    warnings.warn(f"{cause}. Training on all of them, with no score", stacklevel=2)
+    return X, X[:0], y, y[:0]
 
 
 def check_labels(known: Any, y: Any) -> None:

@@ -13,10 +13,14 @@ def predict(
     as_json: common.AsJson = False,
 ) -> None:
     """Print a label for each sample, one to a line. DATA needs no labels."""
-    X, _ = cortex_sim.read_dataset(
-        data, text_column=text_column, label_column=label_column, encoding=encoding
-    )
     classifier = cortex_sim.load(model)
+    X, _ = cortex_sim.read_dataset(
+        data,
+        text_column=text_column,
+        label_column=label_column,
+        encoding=encoding,
+        length=common.series_length(classifier),
+    )
     shares = classifier.predict_proba(X)
     answers = classifier.classes_[shares.argmax(axis=1)].tolist()
     facts = {"classes": classifier.classes_.tolist(), "probabilities": shares.tolist()}
@@ -32,10 +36,14 @@ def evaluate(
     as_json: common.AsJson = False,
 ) -> None:
     """Print a model's accuracy on labelled data."""
-    X, y = common.read_labelled(
-        data, text_column=text_column, label_column=label_column, encoding=encoding
-    )
     classifier = cortex_sim.load(model)
+    X, y = common.read_labelled(
+        data,
+        text_column=text_column,
+        label_column=label_column,
+        encoding=encoding,
+        length=common.series_length(classifier),
+    )
     common.check_labels(classifier.classes_, y)
     score = common.accuracy(classifier, X, y)
     common.report(

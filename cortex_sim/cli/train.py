@@ -2,6 +2,8 @@
 
 import itertools
 import os
+import re
+import sys
 import time
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,22 +13,39 @@ import typer
 import cortex_sim
 from cortex_sim.cli import common
 
+_TITLES = {"column": "a column", "mtsnn": "an MT-SNN"}
+
 
 def train(
     data: common.Data,
-    model: Annotated[Literal["column"], typer.Option(help="The kind of model.")] = "column",
+    model: Annotated[
+        Literal["column", "mtsnn"] | None,
+        typer.Option(help="By default MT-SNN for time series, else the column."),
+    ] = None,
     test: Annotated[
         Path | None, typer.Option(help="Score on this file, and train on all of DATA.")
     ] = None,
     holdout: Annotated[
-        float, typer.Option(min=0, max=0.9, help="The share of DATA kept for scoring; 0 for none.")
-    ] = common.HELD_OUT,
+        float | None,
+        typer.Option(
+            min=0, max=0.9, help="The share of DATA kept for scoring: 0.2, or 0 for none."
+        ),
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(help="The model file. By default a new one, named after DATA.")
     ] = None,
-    rule: Annotated[str, typer.Option(help="The reward rule: votes, eq3 or eq4.")] = "votes",
     epochs: Annotated[int | None, typer.Option(min=1, help="Passes over the data.")] = None,
-    backend: Annotated[str, typer.Option(help="Where the network runs.")] = "cpu",
+    rule: Annotated[str | None, typer.Option(help="Column: votes, eq3 or eq4.")] = None,
+    recipe: Annotated[str | None, typer.Option(help="MT-SNN: default or paper.")] = None,
+    neuron: Annotated[str | None, typer.Option(help="MT-SNN: taif, if or lif.")] = None,
+    timesteps: Annotated[str | None, typer.Option(help="MT-SNN: such as 5-3-1 or 3-2-1.")] = None,
+    checkpoint: Annotated[
+        Path | None,
+        typer.Option(help="MT-SNN: the folder of checkpoints. By default in the cache."),
+    ] = None,
+    backend: Annotated[
+        str | None, typer.Option(help="Where it trains: cpu or, for MT-SNN, cuda.")
+    ] = None,
     text_column: common.TextColumn = None,
     label_column: common.LabelColumn = None,
     encoding: common.Encoding = "utf-8",
@@ -42,27 +61,61 @@ def train(
     X, y = common.read_labelled(data, **reading)
     X_test, y_test = X[:0], y[:0]
     if test is not None:
-        X_test, y_test = common.read_labelled(test, **reading)
+        length = X.shape[1] if getattr(X, "ndim", 0) == 2 else None
+        X_test, y_test = common.read_labelled(test, length=length, **reading)
         common.check_labels(y, y_test)
-    elif holdout:
+    elif holdout != 0:
         X, X_test, y, y_test = common.hold_out(X, y, holdout, seed)
     _check_destination(out or _free_name(data), [data, test])
 
-    classifier = cortex_sim.ColumnClassifier(
-        rule=rule, epochs=epochs, backend=backend, random_state=seed
-    )
+    model = model or ("mtsnn" if common.are_series(X) else "column")
+    options: dict[str, Any] = {
+        "rule": rule,
+        "recipe": recipe,
+        "neuron": neuron,
+        "timesteps": timesteps,
+    }
+    options |= {
+        "checkpoint": checkpoint,
+        "backend": backend,
+        "epochs": epochs,
+        "random_state": seed,
+    }
+    classifier = _classifier(model, {k: each for k, each in options.items() if each is not None})
     started = time.perf_counter()
-    classifier.fit(X, y)
+    try:
+        classifier.fit(X, y)
+    except KeyboardInterrupt as interruption:
+        print(*getattr(interruption, "__notes__", []), file=sys.stderr)
+        raise
     seconds = time.perf_counter() - started
     out = out or _free_name(data)
     classifier.save(out)
 
-    lines = [f"Trained a {model} on {len(y)} samples in {seconds:.1f} s, and saved it as {out}"]
+    lines = [
+        f"Trained {_TITLES[model]} on {len(y)} samples in {seconds:.1f} s, and saved it as {out}"
+    ]
     score = common.accuracy(classifier, X_test, y_test) if len(y_test) else None
     if score is not None:
         lines.append(f"Accuracy on {len(y_test)} held-out samples: {score:.3f}")
     facts = {"n_train": len(y), "n_test": len(y_test), "seconds": seconds, "model": str(out)}
     common.report(as_json, "\n".join(lines), accuracy=score, **facts)
+
+
+def _classifier(model: str, options: dict[str, Any]) -> Any:
+    from cortex_sim.compiler import cache_folder
+    from cortex_sim.loading import CLASSIFIERS
+
+    classifier = getattr(cortex_sim, CLASSIFIERS[model])()
+    if model == "mtsnn":
+        options["device"] = options.pop("backend", "auto")
+        options.setdefault("checkpoint", cache_folder() / "checkpoints")
+        if "timesteps" in options:
+            steps = re.split(r"[-, ]+", options["timesteps"])
+            options["timesteps"] = tuple(int(each) if each.isdecimal() else each for each in steps)
+    for name in options.keys() - classifier.get_params():
+        raise ValueError(f"--{name} does not apply to {_TITLES[model]}")
+    return classifier.set_params(**options)
 
 
 def _free_name(data: Path) -> Path:

@@ -21,7 +21,7 @@ from cortex_sim.column.network import ColumnNetwork, Lesson
 from cortex_sim.column.progress import answered_right, learning_bar
 from cortex_sim.column.recording import Recorder, Recording
 from cortex_sim.column.rules import RULES
-from cortex_sim.data.labels import encode_labels
+from cortex_sim.data.labels import check_count, encode_labels
 from cortex_sim.encoders import ENCODERS, Encoder, choose_encoder
 
 _USUAL_EPOCHS, _MOST_EPOCHS, _FEWEST_TRIALS = 4, 50, 1500
@@ -144,8 +144,7 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
         classes, labels = encode_labels(y)
         encoder = self._new_encoder(X).fit(X)
         intensities = encoder.transform(X)
-        if intensities.shape[0] != len(labels):
-            raise ValueError(f"there are {intensities.shape[0]} samples but {len(labels)} labels")
+        check_count(intensities.shape[0], labels)
         seed = int(check_random_state(self.random_state).randint(2**31))
         rng = np.random.default_rng(seed)
         design, weights = new_column(
@@ -166,6 +165,11 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
         spikes = trials.encode(design, encoder, intensities, rows, lambda: rng)
         lesson = Lesson(labels[rows], self.rule, bool(self.stdp))
         return trials.Plan(classes, encoder, design, weights, lesson, spikes, seed)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The second dimension of the training array. Sentences have none."""
+        return int(self.encoder_.n_features_in_)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each column's share of the votes. These rank the classes, but are not calibrated.
@@ -225,10 +229,3 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
         return trials.encode(
             self.design_, self.encoder_, intensities, rows, lambda: np.random.default_rng(seed)
         )
-
-
-def load(path: str | PathLike[str]) -> ColumnClassifier:
-    """Read a model that `save` wrote. No code from the file runs."""
-    model = ColumnClassifier()
-    storage.restore(model, path)
-    return model

@@ -1,15 +1,13 @@
 """A progress bar that shows a column learning."""
 
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import closing, contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from cortex_sim.column.network import ColumnNetwork
+from cortex_sim.progress import LazyBar
 
 _RECENT = 200
 
@@ -27,20 +25,12 @@ def learning_bar(
     network: ColumnNetwork, labels: NDArray[np.integer], shown: bool
 ) -> Iterator[Callable[[], None]]:
     """Gives the function that updates the bar, which is drawn on standard error."""
-    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    bars: list[Any] = []
+    bar = LazyBar(shown, "Learning", len(labels), " trials")
 
     def update() -> None:
-        if not bars:  # not sooner: a failure to compile then leaves nothing but its message
-            options: dict[str, Any] = {"disable": not shown, "mininterval": 0.1 if watched else 30}
-            bars.append(tqdm(desc="Learning", total=len(labels), unit=" trials", **options))
         if shown and (done := network.trials_finished):
             right = answered_right(network, labels, max(done - _RECENT, 0))
-            bars[0].set_postfix_str(f"lately {right.mean():.0%} right", refresh=False)
-            bars[0].update(done - bars[0].n)
+            bar.show(done, f"lately {right.mean():.0%} right")
 
-    try:
+    with closing(bar):
         yield update
-    finally:
-        for bar in bars:
-            bar.close()

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from cortex_sim.column.design import Design, Weights
-from cortex_sim.data.model_file import open_model, write_model
+from cortex_sim.data.model_file import write_model
 from cortex_sim.encoders import ENCODERS, Encoder
 
-_KIND = "column"
 _ENCODER_NAMES = {kind: name for name, kind in ENCODERS.items()}
 
 
@@ -29,24 +28,23 @@ def save(model: Any, path: str | PathLike[str]) -> None:
         "history": model.history_,
         "seed": model.seed_,
     }
-    write_model(path, _KIND, contents)
+    write_model(path, "column", contents)
 
 
-def restore(model: Any, path: str | PathLike[str]) -> None:
+def restore(model: Any, contents: dict[str, Any]) -> None:
     """Make `model` what `save` wrote."""
-    with open_model(path, _KIND) as contents:
-        model.set_params(**contents["parameters"])
-        if isinstance(model.encoder, dict):
-            model.encoder = _rebuild(model.encoder)
-        model.encoder_ = _rebuild(contents["encoder"])
-        model.design_, model.weights_ = Design(**contents["design"]), Weights(**contents["weights"])
-        model.classes_, model.history_ = contents["classes"], contents["history"]
-        model.seed_ = int(contents["seed"])
-        # These go into the network's equations, so they must be numbers and nothing else.
-        if not all(isinstance(value, int | float) for value in vars(model.design_).values()):
-            raise ValueError("the network's constants must be numbers")
-        model.design_.check_size()
-        model.weights_.check(model.design_)
+    model.set_params(**contents["parameters"])
+    if isinstance(model.encoder, dict):
+        model.encoder = _rebuild(model.encoder)
+    model.encoder_ = _rebuild(contents["encoder"])
+    model.design_, model.weights_ = Design(**contents["design"]), Weights(**contents["weights"])
+    model.classes_, model.history_ = contents["classes"], contents["history"]
+    model.seed_ = int(contents["seed"])
+    # These go into the network's equations, so they must be numbers and nothing else.
+    if not all(isinstance(value, int | float) for value in vars(model.design_).values()):
+        raise ValueError("the network's constants must be numbers")
+    model.design_.check_size()
+    model.weights_.check(model.design_)
 
 
 def _describe(encoder: Encoder) -> dict[str, Any]:

@@ -1,42 +1,70 @@
-"""Reads a data set from a file."""
+"""Reads a data set from a file, in whichever format its contents show."""
 
+import re
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cortex_sim.data.arff import parse_arff
+from cortex_sim.data.arrays import is_numpy, parse_arrays
 from cortex_sim.data.labels import parse_labels
 from cortex_sim.data.sentences import parse_sentences
-from cortex_sim.data.table import read_text
+from cortex_sim.data.series_table import holds_series, parse_table
+from cortex_sim.data.source import decode, read_bytes
+from cortex_sim.data.table import Column
+from cortex_sim.data.ts import parse_ts
+
+_DATA = re.compile(r"^[ \t]*@data[ \t]*$", re.IGNORECASE | re.MULTILINE)
+_ATTRIBUTE = re.compile(r"^[ \t]*@attribute\s", re.IGNORECASE | re.MULTILINE)
 
 
 def read_dataset(
     path: str | PathLike[str],
     *,
-    text_column: str | int | None = None,
-    label_column: str | int | None = None,
+    text_column: Column = None,
+    label_column: Column = None,
     encoding: str = "utf-8",
-) -> tuple[NDArray[np.object_], NDArray[Any] | None]:
-    """Read sentences and their labels from a TSV or CSV file.
+    length: int | None = None,
+) -> tuple[Any, NDArray[Any] | None]:
+    """Read time series or sentences, and their labels.
 
-    The delimiter, a header, a title above it and the order of the columns are recognised.
-    Where the file leaves a doubt, a ``ValueError`` says what would settle it.
+    Series may be in delimited text (UCR's ``.tsv`` and ``.txt``, CSV), ``.ts``, ARFF or NumPy
+    files, and sentences in TSV or CSV. Any of them may be compressed. The delimiter, a header, a
+    title above it and the order of the columns are recognised. Where the file leaves a doubt, a
+    ``ValueError`` says what would settle it.
 
     Parameters
     ----------
     text_column, label_column
-        A name from the header, or a number counted from 1.
+        A name from the header, or a number counted from 1. For series, a `label_column` of 0
+        says that there are no labels.
+    length
+        The series' length, if known. It settles whether a table has a column of labels.
 
     Returns
     -------
     X
-        The sentences.
+        The sentences. Or the series, as ``(n, length)``, ``(n, channels, length)`` or, if their
+        lengths differ, a list. Missing values are NaN.
     y
-        The labels: integers if all are written as such, else text. None if the file has none.
+        The labels: integers if all are written as such, else text. Floats are the targets of a
+        regression file. None if the file has no labels.
     """
     try:
-        sentences, labels = parse_sentences(read_text(path, encoding), text_column, label_column)
+        content = read_bytes(Path(path))
+        if is_numpy(content):
+            return parse_arrays(content, label_column, length)
+        text = decode(content, encoding)
+        if text_column is None:
+            if data := _DATA.search(text):
+                arff = _ATTRIBUTE.search(text, 0, data.start())
+                return parse_arff(text, label_column) if arff else parse_ts(text)
+            if holds_series(text):
+                return parse_table(text, label_column, length)
+        sentences, labels = parse_sentences(text, text_column, label_column)
         return np.array(sentences, dtype=object), None if labels is None else parse_labels(labels)
     except ValueError as error:
         raise ValueError(f"cannot read {path}: {error}") from None

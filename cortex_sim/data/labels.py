@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import column_or_1d
 
-_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})(?:[.,]0+)?")
+_NUMERAL = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,]0+)?|-?[0-9][.,][0-9]+[eE]\+(0[0-9]|1[0-7])")
 
 
 def encode_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
@@ -26,15 +28,21 @@ def encode_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
         raise ValueError("the labels mix text and numbers")
     if labels.dtype.kind == "f" and not np.all(np.isfinite(labels) & (labels == np.round(labels))):
         raise ValueError("the labels are continuous; a classifier needs classes")
-    classes, positions = np.unique(labels.ravel(), return_inverse=True)
+    classes, positions = np.unique(column_or_1d(labels, warn=True), return_inverse=True)
     if len(classes) < 2:
         found = f"only one class, {classes.tolist()[0]!r}" if len(classes) else "no samples"
         raise ValueError(f"training needs at least two classes, but the data has {found}")
     return classes, positions
 
 
+def check_count(samples: int, labels: NDArray[Any]) -> None:
+    """Refuse labels that do not pair up with the samples."""
+    if len(labels) != samples:
+        raise ValueError(f"there are {samples} samples but {len(labels)} labels")
+
+
 def parse_labels(cells: Sequence[str]) -> NDArray[Any]:
-    """Integers if every cell is a whole number, such as 3 or 3.0, else the text itself."""
+    """Integers if every cell is a whole number, such as 3, 3.0 or 3.0e+00, else the text itself."""
     spellings: dict[str, str] = {}
     for cell in dict.fromkeys(cells):
         if (other := spellings.setdefault(cell.casefold(), cell)) != cell:
@@ -42,7 +50,8 @@ def parse_labels(cells: Sequence[str]) -> NDArray[Any]:
                 f"the labels {other!r} and {cell!r} differ only in letter case. Spell them "
                 "alike if they are one class, or rename one if they are two"
             )
-    numbers = {cell: int(whole[1]) for cell in spellings if (whole := _WHOLE.fullmatch(cell))}
-    if len(numbers) == len(spellings):
-        return np.array([numbers[cell] for cell in cells])
+    if all(map(_NUMERAL.fullmatch, spellings)):
+        numbers = {cell: Decimal(cell.replace(",", ".")) for cell in spellings.values()}
+        if all(number % 1 == 0 for number in numbers.values()):
+            return np.array([int(numbers[cell]) for cell in cells])
     return np.array(cells, dtype=object)

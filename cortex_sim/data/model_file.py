@@ -5,7 +5,7 @@ import os
 import secrets
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,6 +13,8 @@ from typing import Any, BinaryIO
 import numpy as np
 
 FORMAT_VERSION = 1
+CHECKPOINT = "checkpoint"
+"""The kind of file that holds an unfinished fit."""
 MAX_BYTES = 4 << 30
 """The most that a model file may hold, once unpacked."""
 
@@ -38,7 +40,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def write_model(path: str | os.PathLike[str], kind: str, contents: Mapping[str, Any]) -> None:
+def write_model(
+    path: str | os.PathLike[str], kind: str, contents: Mapping[str, Any], compress: bool = True
+) -> None:
     """Write `contents`: whatever JSON can hold, and NumPy arrays at any depth."""
     arrays: dict[str, Any] = {}
 
@@ -55,22 +59,25 @@ def write_model(path: str | os.PathLike[str], kind: str, contents: Mapping[str, 
     document = {"format_version": FORMAT_VERSION, "kind": kind, "contents": contents}
     text = json.dumps(document, default=store)
     with replacing(path) as file:
-        np.savez_compressed(file, document=np.frombuffer(text.encode(), np.uint8), **arrays)
+        save = np.savez_compressed if compress else np.savez
+        save(file, document=np.frombuffer(text.encode(), np.uint8), **arrays)
 
 
 @contextmanager
-def open_model(path: str | os.PathLike[str], kind: str) -> Iterator[dict[str, Any]]:
-    """The contents of a model file. Errors in the block are reported as faults of the file."""
+def open_model(
+    path: str | os.PathLike[str], kinds: Container[str]
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """A model file's kind and contents. Errors in the block are reported as faults of the file."""
     with Path(path).open("rb") as file:
         try:
-            yield _read(file, kind)
+            yield _read(file, kinds)
         except (*_DAMAGE, RuntimeError, OSError) as error:
             raise ValueError(f"{path} is damaged, cut short or not a model file") from error
         except ValueError as error:
             raise ValueError(f"cannot load {path}: {error}") from error
 
 
-def _read(file: BinaryIO, kind: str) -> dict[str, Any]:
+def _read(file: BinaryIO, kinds: Container[str]) -> tuple[str, dict[str, Any]]:
     with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         assert archive.zip is not None
         if sum(part.file_size for part in archive.zip.infolist()) > MAX_BYTES:
@@ -84,10 +91,11 @@ def _read(file: BinaryIO, kind: str) -> dict[str, Any]:
             return archive[value["$array"]] if "$array" in value else value
 
         document = json.loads(archive["document"].tobytes(), object_hook=revive)
-    if document["format_version"] > FORMAT_VERSION or document["kind"] != kind:
+    if document["kind"] == CHECKPOINT and CHECKPOINT not in kinds:
+        raise ValueError("it is the checkpoint of an unfinished fit: run that fit again")
+    if document["format_version"] > FORMAT_VERSION or document["kind"] not in kinds:
         raise ValueError(
             f"it holds a {document['kind']!r} model in format {document['format_version']}, "
             "which needs a newer cortex_sim"
         )
-    contents: dict[str, Any] = document["contents"]
-    return contents
+    return document["kind"], document["contents"]

@@ -5,17 +5,21 @@ import warnings
 from collections import Counter
 from dataclasses import dataclass
 
-from cortex_sim.data.table import Row, split_rows
+from cortex_sim.data.table import (
+    DELIMITERS,
+    ID_NAMES,
+    LABEL_NAMES,
+    NUMBER,
+    TEXT_NAMES,
+    Column,
+    Row,
+    column_name,
+    pick_column,
+    split_rows,
+)
 
-_TEXT_NAMES = {"text", "sentence", "review", "message", "comment", "content", "phrase", "tweet"}
-_LABEL_NAMES = {"label", "class", "sentiment", "category", "target", "polarity", "y"}
-_ID_NAMES = {"id", "index", ""}
-_DELIMITERS = "\t;,|"
 _HEADER_WITHIN = 20  # rows
 _LONGEST_NAME = 3  # words
-_NUMBER = re.compile(r"[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[-+]?[0-9]+)?|nan|\?", re.IGNORECASE)
-
-Column = str | int | None
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ def parse_sentences(
     """The sentences, and their labels unless the text has none."""
     if not text.strip():
         raise ValueError("it is empty")
-    for delimiter in _DELIMITERS:
+    for delimiter in DELIMITERS:
         if delimiter in text and (layout := _layout(text, delimiter, text_column, label_column)):
             sentences, labels = _extract(layout, delimiter)
             break
@@ -40,7 +44,7 @@ def parse_sentences(
         if label_column is not None:
             raise ValueError(f"it has no column {label_column!r}")
         sentences, labels = [row.cells[0].strip() for row in split_rows(text, "\0")], None
-        if sentences and _name(sentences[0]) in _TEXT_NAMES | {_name(str(text_column))}:
+        if sentences and column_name(sentences[0]) in TEXT_NAMES | {column_name(str(text_column))}:
             del sentences[0]
     if not sentences:
         raise ValueError("it has a header but no sentences")
@@ -52,7 +56,7 @@ def parse_sentences(
 def _layout(text: str, delimiter: str, text_column: Column, label_column: Column) -> _Layout | None:
     """The roles of the columns, or None if `delimiter` only occurs within sentences."""
     every = split_rows(text, delimiter)
-    wanted = {_name(each) for each in (text_column, label_column) if isinstance(each, str)}
+    wanted = {column_name(each) for each in (text_column, label_column) if isinstance(each, str)}
     header, rows = _split_header(every, wanted)
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     if not header and (not widths or 2 * widths.total() < len(every)):
@@ -63,8 +67,8 @@ def _layout(text: str, delimiter: str, text_column: Column, label_column: Column
     whole = [row for row in rows if len(row.cells) == width]
     columns = [[row.cells[k].strip() for row in whole] for k in range(width)]
 
-    sentence = _pick(text_column, header, _TEXT_NAMES, width)
-    label = _pick(label_column, header, _LABEL_NAMES, width)
+    sentence = pick_column(text_column, header, TEXT_NAMES, width)
+    label = pick_column(label_column, header, LABEL_NAMES, width)
     if sentence is None:
         others = (k for k in range(width) if k != label)
         sentence = max(others, key=lambda k: _variety(columns[k]))
@@ -83,8 +87,8 @@ def _layout(text: str, delimiter: str, text_column: Column, label_column: Column
 def _split_header(rows: list[Row], wanted: set[str]) -> tuple[list[str], list[Row]]:
     """The header, if its names are known, and the rows below it and below any title."""
     start = next((k for k, row in enumerate(rows[:_HEADER_WITHIN]) if len(row.cells) > 1), 0)
-    names = _TEXT_NAMES | _LABEL_NAMES | wanted
-    known = [names.intersection(map(_name, row.cells)) for row in rows[:_HEADER_WITHIN]]
+    names = TEXT_NAMES | LABEL_NAMES | wanted
+    known = [names.intersection(map(column_name, row.cells)) for row in rows[:_HEADER_WITHIN]]
     place = next((k for k, found in enumerate(known) if len(found) > 1), start)
     if not rows or not known[place] or len(header := rows[place].cells) < 2:
         return [], rows[start:]
@@ -92,26 +96,10 @@ def _split_header(rows: list[Row], wanted: set[str]) -> tuple[list[str], list[Ro
     # One known name is not enough beside a sentence or if it recurs: "comment" can be a label.
     if len(known[place]) == 1 and (
         max(len(cell.split()) for cell in header) > _LONGEST_NAME
-        or any(known[place].intersection(map(_name, row.cells)) for row in below)
+        or any(known[place].intersection(map(column_name, row.cells)) for row in below)
     ):
         return [], rows[start:]
     return header, below
-
-
-def _pick(choice: Column, header: list[str], usual: set[str], width: int) -> int | None:
-    """The column that the user chose, or else the one with a usual name."""
-    names = [_name(cell) for cell in header]
-    if choice is None:
-        found = [k for k, name in enumerate(names) if name in usual]
-        if len(found) > 1:
-            options = " or ".join(repr(header[k]) for k in found)
-            raise ValueError(f"either {options} could be meant: give the text or label column")
-        return found[0] if found else None
-    if isinstance(choice, str) and _name(choice) in names:
-        return names.index(_name(choice))
-    if str(choice).isdecimal() and 1 <= int(choice) <= width:
-        return int(choice) - 1
-    raise ValueError(f"it has no column {choice!r}; its columns are {header or f'1 to {width}'}")
 
 
 def _guess_label(
@@ -121,12 +109,12 @@ def _guess_label(
 
     def plausible(k: int) -> bool:
         cells, distinct = columns[k], set(columns[k][1:])  # the first may be a header
-        if header and _name(header[k]) in _ID_NAMES:
+        if header and column_name(header[k]) in ID_NAMES:
             return False
         if len(columns) > 2 and len(set(cells)) == len(cells):
             return False
         repeats = len(cells) > 2 and 2 * len(distinct) <= len(cells)
-        return not unsure or repeats or all(map(_NUMBER.fullmatch, distinct or cells))
+        return not unsure or repeats or all(map(NUMBER.fullmatch, distinct or cells))
 
     found = [k for k, cells in enumerate(columns) if k != sentence and any(cells) and plausible(k)]
     if len(found) > 1 and any(map(_is_prose, columns[sentence])):
@@ -138,9 +126,9 @@ def _guess_label(
 def _starts_with_header(sentences: list[str], labels: list[str]) -> bool:
     """Whether the first row is a header with unknown names: its label is unlike all the others."""
     rest = Counter(labels[1:])
-    if not rest or not labels[0] or labels[0] in rest or _NUMBER.fullmatch(labels[0]):
+    if not rest or not labels[0] or labels[0] in rest or NUMBER.fullmatch(labels[0]):
         return False
-    unlike = all(map(_NUMBER.fullmatch, rest)) or min(rest.values()) > 1
+    unlike = all(map(NUMBER.fullmatch, rest)) or min(rest.values()) > 1
     return unlike and len(sentences[0].split()) <= _LONGEST_NAME
 
 
@@ -173,10 +161,4 @@ def _variety(cells: list[str]) -> int:
 
 
 def _is_prose(cell: str) -> bool:
-    return any(not _NUMBER.fullmatch(part) for part in re.split(r"[\s;,|]+", cell) if part)
-
-
-def _name(cell: str) -> str:
-    name = cell.strip().casefold()
-    singular = name.removesuffix("s")
-    return singular if singular in _TEXT_NAMES | _LABEL_NAMES else name
+    return any(not NUMBER.fullmatch(part) for part in re.split(r"[\s;,|]+", cell) if part)

@@ -1,14 +1,20 @@
-"""Delimited text as rows of cells."""
+"""Delimited text as rows of cells, and its columns by name."""
 
 import contextlib
 import csv
 import io
+import re
 from collections.abc import Iterator
-from os import PathLike
-from pathlib import Path
 from typing import NamedTuple
 
-MAX_BYTES = 512 << 20
+DELIMITERS = "\t;,|"
+NUMBER = re.compile(r"[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[-+]?[0-9]+)?|nan|\?", re.IGNORECASE)
+TEXT_NAMES = {"text", "sentence", "review", "message", "comment", "content", "phrase", "tweet"}
+LABEL_NAMES = {"label", "class", "sentiment", "category", "target", "polarity", "y"}
+ID_NAMES = {"id", "index", ""}
+
+Column = str | int | None
+"""A name from the header, a number counted from 1, or None to find it."""
 
 
 class Row(NamedTuple):
@@ -16,23 +22,6 @@ class Row(NamedTuple):
 
     line: int
     cells: list[str]
-
-
-def read_text(path: str | PathLike[str], encoding: str) -> str:
-    """The text of a file, with every line ending as ``\\n``."""
-    if Path(path).stat().st_size > MAX_BYTES:
-        raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
-    try:
-        text = Path(path).read_text(encoding=encoding).removeprefix("\ufeff")
-    except (UnicodeError, LookupError) as error:
-        raise ValueError(
-            f"it is not {encoding} text ({error}). Save it as CSV in UTF-8, or give its encoding"
-        ) from None
-    if "\0" in text:
-        raise ValueError(
-            f"it is not {encoding} text. Save it as CSV in UTF-8, or give its encoding"
-        )
-    return text
 
 
 def split_rows(text: str, delimiter: str) -> list[Row]:
@@ -52,6 +41,37 @@ def split_rows(text: str, delimiter: str) -> list[Row]:
     return by_line if joined_rows else quoted
 
 
+def split_line(line: str, delimiter: str) -> list[str]:
+    """The cells of one line."""
+    if '"' in line:
+        with contextlib.suppress(csv.Error):
+            return next(_by_quotes(line, delimiter)).cells
+    return line.split(delimiter)
+
+
+def pick_column(choice: Column, header: list[str], usual: set[str], width: int) -> int | None:
+    """The column that the user chose, or else the one with a usual name."""
+    names = [column_name(cell) for cell in header]
+    if choice is None:
+        found = [k for k, name in enumerate(names) if name in usual]
+        if len(found) > 1:
+            options = " or ".join(repr(header[k]) for k in found)
+            raise ValueError(f"either {options} could be meant: give the text or label column")
+        return found[0] if found else None
+    if isinstance(choice, str) and column_name(choice) in names:
+        return names.index(column_name(choice))
+    if str(choice).isdecimal() and 1 <= int(choice) <= width:
+        return int(choice) - 1
+    raise ValueError(f"it has no column {choice!r}; its columns are {header or f'1 to {width}'}")
+
+
+def column_name(cell: str) -> str:
+    """A header's cell, as it is compared with the usual names."""
+    name = cell.strip().casefold()
+    singular = name.removesuffix("s")
+    return singular if singular in TEXT_NAMES | LABEL_NAMES else name
+
+
 def _by_quotes(text: str, delimiter: str) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
     line = 1
@@ -62,11 +82,7 @@ def _by_quotes(text: str, delimiter: str) -> Iterator[Row]:
 
 def _by_line(text: str, delimiter: str) -> Iterator[Row]:
     for number, line in enumerate(text.split("\n"), 1):  # `splitlines` would split at U+0085
-        cells = line.split(delimiter)
-        if '"' in line:
-            with contextlib.suppress(csv.Error):
-                cells = next(_by_quotes(line, delimiter)).cells
-        yield Row(number, cells)
+        yield Row(number, split_line(line, delimiter))
 
 
 def _filled(rows: Iterator[Row]) -> list[Row]:

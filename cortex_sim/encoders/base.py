@@ -31,6 +31,7 @@ class Encoder(BaseEstimator, ABC):
     window: int
     peak_spikes: float
     n_inputs_: int
+    n_features_in_: Any
 
     @abstractmethod
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -42,8 +42,17 @@ class ValueEncoder(Encoder):
         self.n_inputs_ = self.centres_.size * self.mean_.size
         return self
 
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.mean_)
+
     def transform(self, X: Any) -> csr_array:
         values = _numbers(X)
+        if values.ndim == 2 and self.mean_.ndim == 1 and values.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {values.shape[1]} features, but ValueEncoder is expecting "
+                f"{self.n_features_in_} features as input"
+            )
         if values.shape[1:] != self.mean_.shape:
             raise ValueError(
                 f"each sample has shape {values.shape[1:]}, but the model was trained on "

@@ -2,7 +2,7 @@
 
 from brian2.devices.device import all_devices
 
-from cortex_sim.engine.compiler import CompilerError
+from cortex_sim.compiler import CompilerError
 from cortex_sim.engine.device import CortexDevice
 
 __all__ = ["CompilerError", "CortexDevice"]

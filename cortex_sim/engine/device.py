@@ -19,8 +19,8 @@ from brian2.core.namespace import get_local_namespace
 from brian2.core.variables import ArrayVariable, DynamicArrayVariable
 from brian2.devices.device import RuntimeDevice
 
+from cortex_sim.compiler import require_compiler
 from cortex_sim.engine import support
-from cortex_sim.engine.compiler import require_compiler
 from cortex_sim.engine.kernel import Kernel
 from cortex_sim.engine.program import Operation, Program, schedule
 from cortex_sim.engine.queue import Queue

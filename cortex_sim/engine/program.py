@@ -10,7 +10,7 @@ import brian2
 import numpy as np
 from numpy.typing import NDArray
 
-from cortex_sim.engine.compiler import load_library
+from cortex_sim.compiler import load_library
 from cortex_sim.engine.kernel import Kernel
 from cortex_sim.engine.support import address
 from cortex_sim.engine.templating import TEMPLATES

@@ -14,8 +14,8 @@ from brian2 import BrianObject, Equations, Function, StateUpdateMethod
 from brian2.groups.group import CodeRunner
 from brian2.utils.logger import get_logger
 
+from cortex_sim.compiler import cache_folder, digest
 from cortex_sim.engine import feedforward
-from cortex_sim.engine.compiler import cache_folder, digest
 
 _STOCK = {
     name: method for name, method in StateUpdateMethod.stateupdaters.items() if "gsl" not in name

@@ -11,7 +11,7 @@ import brian2
 import numpy as np
 from numpy.typing import NDArray
 
-from cortex_sim.engine.compiler import load_library
+from cortex_sim.compiler import load_library
 from cortex_sim.engine.templating import TEMPLATES
 
 _BRIAN_HEADERS = Path(brian2.__file__).parent / "devices" / "cpp_standalone" / "brianlib"

@@ -2,5 +2,6 @@
 
 from cortex_sim.plots.learning import learning_curve
 from cortex_sim.plots.raster import column_raster
+from cortex_sim.plots.timesteps import mtsnn_raster
 
-__all__ = ["column_raster", "learning_curve"]
+__all__ = ["column_raster", "learning_curve", "mtsnn_raster"]

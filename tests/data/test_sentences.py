@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cortex_sim import read_dataset
-from cortex_sim.data import table
+from cortex_sim.data import source
 
 SENTENCES = ["Good, really good", 'She said "no"', "très bien", "dull; slow"]
 LABELS = [1, 0, 1, 0]
@@ -89,7 +89,7 @@ def test_options_settle_a_doubt(read):
         (TSV + "lost\tNaN\n", "line 5 has no label"),
         ("text,label\n" + CSV + "a,b,c\n", "line 6 should have 2 cells"),
         ("a b\tPos\nc d\tpos\ne f\tneg\n", "differ only in letter case"),
-        ("1\t0.5\t0.7\n2\t0.1\t0.3\n", "only numbers"),
+        ("0.5\n0.7\n", "only numbers"),
         (TSV.encode("cp1252"), "not utf-8"),
         (TSV.encode("utf-16"), "not utf-8"),
     ],
@@ -100,7 +100,7 @@ def test_bad_files_are_named(read, content, cause):
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(table, "MAX_BYTES", 10)
+    monkeypatch.setattr(source, "MAX_BYTES", 10)
     with pytest.raises(ValueError, match="larger than the limit"):
         read(TSV)
 

@@ -10,7 +10,7 @@ import pytest
 from brian2 import Network, NeuronGroup, check_units, implementation, ms, seed
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cortex_sim.engine.compiler import compiler_command
+from cortex_sim.compiler import compiler_command
 from experiments.benchmarks import standard
 
 SCRIPT = """

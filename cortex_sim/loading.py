@@ -1,0 +1,19 @@
+"""Opens a model file of any kind."""
+
+from importlib import import_module
+from os import PathLike
+from typing import Any
+
+import cortex_sim
+from cortex_sim.data.model_file import open_model
+
+CLASSIFIERS = {"column": "ColumnClassifier", "mtsnn": "MTSNNClassifier"}
+"""By the name of their package, which is also their kind in a model file."""
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """Read a model that `save` wrote. No code from the file runs."""
+    with open_model(path, CLASSIFIERS) as (kind, contents):
+        model = getattr(cortex_sim, CLASSIFIERS[kind])()
+        import_module(f"cortex_sim.{kind}.storage").restore(model, contents)
+    return model

@@ -1,0 +1,205 @@
+"""Series as they are given, made into the encoder's input: whole, scaled and of one length."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.feature_selection import f_classif
+from sklearn.utils import check_array
+
+from cortex_sim.data.series import Values, without_padding
+
+MAX_LENGTH = 100_000
+MAX_CHANNELS = 1_000
+
+Series = NDArray[np.floating] | list[Values]
+"""``(n, channels, length)``, or a list of ``(channels, length)``."""
+
+_SIGNIFICANT = 0.01
+_NEGLIGIBLE = 0.01  # a spread of means or log-deviations, as left by rounding normalised series
+_LONGEST = 8  # times the median length; longer series are squeezed
+_CLIP = 100.0  # deviations
+_VALUES_AT_ONCE = 1 << 20
+
+
+def check_series(X: Any) -> Series:
+    """`X` as an array or, if its lengths differ, a list. An array of floats is not copied."""
+    items = X
+    if not isinstance(X, list | tuple):
+        nested = getattr(X, "dtype", None) == np.dtype(object) and X.ndim == 1
+        items = list(X) if nested else []
+    if any(isinstance(each, str) for each in items):
+        raise ValueError("MT-SNN takes time series, not text. For sentences, use the column")
+    options: dict[str, Any] = {"ensure_all_finite": False, "dtype": [np.float64, np.float32]}
+    if len({np.shape(each) for each in items}) < 2:
+        array = check_array(items or X, allow_nd=True, **options)
+        if array.ndim > 3 or not array.size:
+            raise ValueError(
+                f"expected series of shape (n, length) or (n, channels, length), not {array.shape}"
+            )
+        return array if array.ndim == 3 else array[:, None]
+    series = [np.atleast_2d(np.asarray(each, dtype=float)) for each in items]
+    for number, each in enumerate(series):
+        if each.ndim > 2 or len(each) != len(series[0]):
+            raise ValueError(
+                f"series {number} has shape {each.shape}, but series 0 has {series[0].shape}. "
+                "Each must be (length,) or (channels, length), with the same channels"
+            )
+    return series
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """What was learned of the training set's scale. Each array has a row for each channel.
+
+    A series loses its own mean, and its own deviation, unless that differs between classes.
+    """
+
+    length: int
+    fixed_length: bool
+    differences: bool
+    own_mean: NDArray[np.bool_]
+    own_deviation: NDArray[np.bool_]
+    mean: Values
+    deviation: Values
+    usual_step: Values
+    """The median size of a difference, above which the third view compresses it."""
+    view_scales: Values
+
+    @classmethod
+    def fit(cls, series: Series, labels: NDArray[np.intp], differences: bool) -> Self:
+        channels, longest = len(series[0]), max(each.shape[1] for each in series)
+        if longest > MAX_LENGTH or channels > MAX_CHANNELS:
+            raise ValueError(
+                f"the series have up to {longest:,} steps and {channels:,} channels; the limits "
+                f"are {MAX_LENGTH:,} and {MAX_CHANNELS:,}"
+            )
+        whole = [_filled(each, number) for number, each in enumerate(series)]
+        lengths = [each.shape[1] for each in whole]
+        means = np.array([each.mean(axis=1) for each in whole])
+        deviations = np.array([each.std(axis=1) for each in whole])
+        mean = np.nan_to_num(np.ma.masked_invalid(means).mean(axis=0).filled(0))
+        means, deviations = np.where(np.isnan(means), mean, means), np.nan_to_num(deviations)
+        within = np.sqrt(np.mean(deviations**2, axis=0))
+        overall = np.hypot(within, means.std(axis=0))
+        if not overall.any():
+            raise ValueError("every value is the same, so there is nothing to learn from")
+        usual = _positive(np.where(within > 1e-9 * overall, within, overall))
+        own_mean = ~_tells_classes_apart((means - mean) / usual, labels)
+        own_deviation = ~_tells_classes_apart(np.log(deviations / usual + 1e-6), labels) & own_mean
+        ones = np.ones((channels, 1))
+        draft = cls(
+            min(max(lengths), int(_LONGEST * np.median(lengths))),
+            len(set(lengths)) == 1,
+            differences,
+            own_mean[:, None],
+            own_deviation[:, None],
+            mean[:, None],
+            _positive(np.where(own_mean, within, overall))[:, None],
+            ones,
+            ones,
+        )
+        if not differences:
+            return draft
+        some = whole[:: 1 + channels * sum(lengths) // (4 * _VALUES_AT_ONCE)]
+        steps = np.hstack([_steps(draft._scaled(each)) for each in some])
+        spread = _positive(steps.std(axis=1, keepdims=True))
+        usual_step = np.median(np.abs(steps), axis=1, keepdims=True) + 0.01 * spread
+        compressed = _positive(np.arcsinh(steps / usual_step).std(axis=1, keepdims=True))
+        return replace(
+            draft, usual_step=usual_step, view_scales=np.stack([ones, spread, compressed])
+        )
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Of one prepared series: ``(views, channels, length)``."""
+        return 3 if self.differences else 1, len(self.mean), self.length
+
+    def check(self, series: Series) -> None:
+        """Refuse series of another kind than the training set's."""
+        channels, length = series[0].shape
+        if channels != len(self.mean):
+            raise ValueError(
+                f"the series have {channels} channels, but the training set had {len(self.mean)}"
+            )
+        regular = self.fixed_length and isinstance(series, np.ndarray)
+        if regular and (length < self.length or not np.isnan(series[0][:, self.length :]).all()):
+            raise ValueError(
+                f"X has {length} features, but MTSNNClassifier is expecting {self.length} "
+                "features as input: every training series had that length"
+            )
+
+    def batches(self, series: Series, size: int | None = None) -> Iterator[Values]:
+        """The encoder's input, `size` series at a time, as ``(size, views * channels, length)``."""
+        size = size or 1 + _VALUES_AT_ONCE // int(np.prod(self.shape))
+        for first in range(0, len(series), size):
+            part = series[first : first + size]
+            if (
+                isinstance(part, np.ndarray)
+                and part.shape[2] == self.length
+                and np.isfinite(part).all()
+            ):
+                yield self._views(part.astype(float))
+            else:
+                yield np.stack([self._one(each, first + k) for k, each in enumerate(part)])
+
+    def _one(self, series: NDArray[np.floating], number: int) -> Values:
+        whole = _filled(series, number)
+        if (length := whole.shape[1]) > self.length:
+            whole = _resampled(whole, np.linspace(0, length - 1, self.length))
+        views = self._views(whole)
+        return np.pad(views, [(0, 0), (0, self.length - views.shape[1])])
+
+    def _views(self, whole: Values) -> Values:
+        views = [self._scaled(whole)]
+        if self.differences:
+            steps = _steps(views[0])
+            views += [steps, np.arcsinh(steps / self.usual_step)]
+        scaled = np.clip(np.stack(views, axis=-3) / self.view_scales, -_CLIP, _CLIP)
+        return scaled.reshape(*whole.shape[:-2], -1, whole.shape[-1])
+
+    def _scaled(self, whole: Values) -> Values:
+        mean, deviation = whole.mean(axis=-1, keepdims=True), whole.std(axis=-1, keepdims=True)
+        varies = deviation > 1e-12 * np.abs(mean)
+        centred = whole - np.where(self.own_mean, mean, self.mean)
+        return np.nan_to_num(
+            centred / np.where(self.own_deviation & varies, deviation, self.deviation)
+        )
+
+
+def _filled(series: NDArray[np.floating], number: int) -> Values:
+    """Without trailing NaN, and with straight lines over gaps. An empty channel stays NaN."""
+    whole = np.ascontiguousarray(series, dtype=float)
+    if whole.size and np.isfinite(whole).all():
+        return whole
+    if np.isinf(whole).any():
+        raise ValueError(f"series {number} holds infinity")
+    if not (whole := without_padding(whole)).size:
+        raise ValueError(f"series {number} has no values, or only NaN")
+    return _resampled(whole, np.arange(whole.shape[1]))
+
+
+def _resampled(series: Values, times: Sequence[float] | NDArray[Any]) -> Values:
+    result = np.full((len(series), len(times)), np.nan)
+    for target, channel in zip(result, series, strict=True):
+        if len(known := np.flatnonzero(~np.isnan(channel))):
+            target[:] = np.interp(times, known, channel[known])
+    return result
+
+
+def _steps(series: Values) -> Values:
+    return np.diff(series, prepend=series[..., :1])
+
+
+def _positive(scales: Values) -> Values:
+    return np.where(scales > 0, scales, 1)
+
+
+def _tells_classes_apart(values: Values, labels: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """By analysis of variance. With one series in each class it cannot say, so it says yes."""
+    with warnings.catch_warnings(action="ignore"):
+        _, chance = f_classif(values, labels)
+    return ~(chance > _SIGNIFICANT) & (values.std(axis=0) > _NEGLIGIBLE)

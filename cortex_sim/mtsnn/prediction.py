@@ -1,0 +1,107 @@
+"""Runs trained networks in PyTorch, over any number of series, a few at a time."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from cortex_sim.mtsnn.folded import CURRENT_GRID, Folded, output_scores
+from cortex_sim.mtsnn.forward import bank_input, propagate
+from cortex_sim.mtsnn.inputs import Preparation, Series
+from cortex_sim.mtsnn.spiking import Layer, fire_frozen
+
+_VALUES_AT_ONCE = {"cpu": 1 << 19, "cuda": 1 << 26}  # in a layer; the CPU's stay in its cache
+
+
+class Predictor:
+    """`observe` gets each layer's name and its spikes, ``(series, steps, positions, channels)``."""
+
+    def __init__(
+        self,
+        networks: Sequence[Folded],
+        device: torch.device,
+        dtype: torch.dtype = torch.float32,
+        observe: Callable[[str, Tensor], None] | None = None,
+    ) -> None:
+        self._architecture = networks[0].architecture
+        self._device, self._dtype, self._observe = device, dtype, observe
+        self._weights = [
+            {name: self._tensor(name, array) for name, array in each.weights.items()}
+            for each in networks
+        ]
+        # All networks' filters in one matrix for each bank, in units of the grid.
+        self._banks = {
+            bank: torch.cat([each[f"encoder.{bank.name}"] for each in self._weights])
+            .mT.flatten(1)
+            .T
+            / CURRENT_GRID
+            for bank in self._architecture.banks
+        }
+        self._grid = torch.full_like(self._weights[0]["encoder.bias"], CURRENT_GRID)
+
+    def scores(self, preparation: Preparation, series: Series) -> NDArray[np.float64]:
+        """``(series, classes)``: the networks' mean logits."""
+        architecture, first = self._architecture, self._architecture.blocks[0]
+        values = max(
+            architecture.length * first.inputs, first.positions * first.channels * first.steps
+        )
+        size = 1 + _VALUES_AT_ONCE[self._device.type] // max(
+            values, architecture.length * architecture.inputs
+        )
+        scores = np.empty((len(series), architecture.classes))
+        for number, batch in enumerate(preparation.batches(series, size)):
+            scores[number * size :][:size] = self.logits(torch.from_numpy(batch))
+        return scores
+
+    @torch.inference_mode()
+    def logits(self, batch: Tensor) -> NDArray[np.float64]:
+        """The same for one batch of prepared series."""
+        currents = self._encoder_currents(batch.to(self._device))
+        return np.sum(list(map(self._logits, self._weights, currents)), axis=0) / len(currents)
+
+    def _encoder_currents(self, batch: Tensor) -> Tensor:
+        """``(networks, series, 1, positions, channels)``. PyTorch convolves float64 slowly."""
+        length, networks = self._architecture.length, len(self._weights)
+        shape = (networks, len(batch), 1, length, len(self._grid))
+        currents = torch.empty(shape, dtype=self._dtype, device=self._device)
+        targets = currents[:, :, 0].split([bank.filters for bank in self._banks], 3)
+        for target, (bank, filters) in zip(targets, self._banks.items(), strict=True):
+            span = (max(bank.widths) - 1) * bank.dilation + 1
+            windows = bank_input(batch, bank)[:, 0].unfold(1, span, 1)[..., :: bank.dilation].mT
+            size = 1 + _VALUES_AT_ONCE[self._device.type] // (4 * len(batch) * len(filters))
+            for part, place in zip(windows.split(size, 1), target.split(size, 2), strict=True):
+                sums = (part.flatten(2).contiguous() @ filters).round_()
+                place.copy_(sums.unflatten(2, (networks, -1)).permute(2, 0, 1, 3))
+        return currents
+
+    def _logits(self, weights: dict[str, Tensor], current: Tensor) -> NDArray[np.float64]:
+        fire = partial(self._fire, weights)
+        counts = propagate(self._architecture, weights, current, fire)
+        x, rates = counts.double() @ weights["output"].squeeze(2).T, None
+        if self._architecture.spiking_output:
+            spikes = fire("output", Layer(self._architecture.neuron, x.shape[1]), x, None)
+            rates = spikes.mean((1, 2)).cpu().numpy()
+        return output_scores((x + weights["output.bias"]).mean((1, 2)).cpu().numpy(), rates)
+
+    def _fire(
+        self,
+        weights: dict[str, Tensor],
+        name: str,
+        layer: Layer,
+        x: Tensor,
+        shortcut: Tensor | None,
+    ) -> Tensor:
+        inputs = x, shortcut, self._grid if name == "encoder" else None, weights[f"{name}.bias"]
+        if self._observe:
+            self._observe(name, fire_frozen(layer._replace(pool=1), *inputs))
+        return fire_frozen(layer, *inputs)
+
+    def _tensor(self, name: str, array: NDArray[np.floating]) -> Tensor:
+        wide = name.startswith(("encoder", "output")) and name != "encoder.bias"
+        tensor = torch.tensor(
+            array, dtype=torch.float64 if wide else self._dtype, device=self._device
+        )
+        return tensor.mT.contiguous().mT if tensor.ndim == 3 else tensor  # channels last
