@@ -16,8 +16,8 @@ from torch import Tensor
 
 from cortex_sim.mtsnn.architecture import Architecture
 
-CURRENT_GRID = 2.0**-16
-"""The encoder's filters see real numbers, so they work in float64 and their sum is rounded."""
+GRID = 2.0**-16
+"""Of the encoder's current and bias."""
 
 _FLOAT32_BITS = 24
 _OUTPUT_GRID = 2.0**-32  # that layer is in float64
@@ -35,7 +35,7 @@ class Folded:
     def rounded(cls, architecture: Architecture, exact: Mapping[str, Tensor]) -> Self:
         """The network nearest to `exact` whose sums are exact."""
         weights = {name: each.numpy() for name, each in exact.items()}
-        grids = {"encoder.bias": CURRENT_GRID, "output": _OUTPUT_GRID, "output.bias": _OUTPUT_GRID}
+        grids = {"encoder.bias": GRID, "output": _OUTPUT_GRID, "output.bias": _OUTPUT_GRID}
         for block in architecture.blocks:
             names = [name for name in weights if name.startswith(block.name)]
             largest = max(

@@ -34,11 +34,11 @@ def propagate(
     for block, pool in zip(blocks, pools, strict=True):
         x = average(keep_busiest(counts, block.steps), block.pool)
         first, second = f"{block.name}.first", f"{block.name}.second"
-        spikes = fire(first, Layer(neuron, block.steps), convolve(x, filters[first]), None)
+        spikes = fire(first, Layer(neuron, block.steps), _convolve(x, filters[first]), None)
         if block.inputs != block.channels:
-            x = convolve(x, filters[f"{block.name}.shortcut"])
+            x = _convolve(x, filters[f"{block.name}.shortcut"])
         counts = fire(
-            second, Layer(neuron, block.steps, pool), convolve(spikes, filters[second]), x
+            second, Layer(neuron, block.steps, pool), _convolve(spikes, filters[second]), x
         )
     return counts
 
@@ -62,16 +62,27 @@ def keep_busiest(spikes: Tensor, steps: int) -> Tensor:
     return spikes.flatten(0, 1).index_select(0, rows.flatten()).unflatten(0, (series, steps))
 
 
+def encoder_current(
+    architecture: Architecture, filters: Mapping[str, Tensor], series: Tensor
+) -> Tensor:
+    """The output of the encoder's filters for ``(series, rows, length)``. It has one step."""
+    parts = []
+    for bank in architecture.banks:
+        x = bank_input(series, bank).mT[:, None].contiguous()
+        parts.append(_convolve(x, filters[f"encoder.{bank.name}"], False, bank.dilation))
+    return torch.cat(parts, 3)
+
+
 def bank_input(series: Tensor, bank: Bank) -> Tensor:
     """What the bank's filters see of ``(series, rows, length)``, with the ends repeated."""
     reach, box = max(bank.widths) // 2 * bank.dilation, bank.dilation
     x = functional.pad(series, (reach + box // 2, reach + (box - 1) // 2), mode="replicate")
     for level in range(box.bit_length() - 1):  # a running mean, by doubling its width
         x = (x[..., : -(2**level)] + x[..., 2**level :]) / 2
-    return x.mT[:, None].contiguous()
+    return x
 
 
-def convolve(x: Tensor, weights: Tensor, padding: bool = True, dilation: int = 1) -> Tensor:
+def _convolve(x: Tensor, weights: Tensor, padding: bool = True, dilation: int = 1) -> Tensor:
     """As an image of height 1 with its channels last, which PyTorch takes without a copy."""
     series, steps, positions, channels = x.shape
     image = x.reshape(-1, 1, positions, channels).permute(0, 3, 1, 2)

@@ -4,7 +4,6 @@ The function is traced into straight-line C++. Sizes are arguments of the loop, 
 size or series length needs no compile. On a GPU the same function runs on whole tensors.
 """
 
-import ctypes
 import operator
 import threading
 from collections.abc import Callable, Hashable
@@ -19,6 +18,7 @@ from torch import Tensor, fx
 from torch.nn.functional import pad
 
 from cortex_sim.compiler import load_library
+from cortex_sim.mtsnn.hardware import in_parallel
 
 Function = Callable[..., tuple[Any, ...]]
 
@@ -31,7 +31,6 @@ _CPP: dict[Any, str] = {
     torch.where: "{} ? {} : {}",
 }
 _REAL = {torch.float32: "float", torch.float64: "double"}
-_PER_THREAD = 4096  # neurons: fewer are not worth waking a thread for
 _compiling = threading.Lock()
 
 
@@ -78,8 +77,7 @@ def fused(function: Function, *arguments: Any, pool: int = 1) -> list[Tensor]:
     ]
     sums = [first.new_zeros((series, totals, channels))] if totals else []
     job = [positions, channels, pool, *(each.data_ptr() for each in inputs + results + sums)]
-    grain = 1 + _PER_THREAD // (positions * channels)
-    _parallel_for()(0, series, grain, kernel, (ctypes.c_int64 * len(job))(*job))
+    in_parallel(kernel, job, series, positions * channels)
     return [*results, *sums[0].sum(0).unbind()] if totals else results
 
 
@@ -147,11 +145,3 @@ def _compile(
             statements={node.name: expression(node) for node in graph.nodes},
         )
         return load_library("layers", source).rows, outputs, len(sums)
-
-
-@cache
-def _parallel_for() -> Any:
-    """PyTorch's own thread pool, through its stable C interface. A second pool would fight it."""
-    function = ctypes.CDLL(torch._C.__file__).torch_parallel_for
-    function.argtypes = [*[ctypes.c_int64] * 3, ctypes.c_void_p, ctypes.c_void_p]
-    return function

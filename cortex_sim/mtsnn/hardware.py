@@ -1,10 +1,15 @@
 """Where PyTorch computes."""
 
+import ctypes
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
+from typing import Any
 
 import torch
+
+_PER_THREAD = 4096  # neurons: fewer are not worth waking a thread for
 
 
 def choose_device(name: str) -> torch.device:
@@ -32,3 +37,17 @@ def workers(jobs: int) -> Iterator[ThreadPoolExecutor]:
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(cores)
+
+
+def in_parallel(loop: Any, job: list[int], series: int, neurons: int) -> None:
+    """Call the C function ``loop(first, last, job)`` over ranges of series, of `neurons` each."""
+    grain = 1 + _PER_THREAD // neurons
+    _parallel_for()(0, series, grain, loop, (ctypes.c_int64 * len(job))(*job))
+
+
+@cache
+def _parallel_for() -> Any:
+    """PyTorch's own thread pool, through its stable C interface. A second pool would fight it."""
+    function = ctypes.CDLL(torch._C.__file__).torch_parallel_for
+    function.argtypes = [*[ctypes.c_int64] * 3, ctypes.c_void_p, ctypes.c_void_p]
+    return function

@@ -8,8 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cortex_sim.mtsnn.folded import CURRENT_GRID, Folded, output_scores
-from cortex_sim.mtsnn.forward import bank_input, propagate
+from cortex_sim.mtsnn.encoder import Encoder, flat_input
+from cortex_sim.mtsnn.folded import GRID, Folded, output_scores
+from cortex_sim.mtsnn.forward import propagate
 from cortex_sim.mtsnn.inputs import Preparation, Series
 from cortex_sim.mtsnn.spiking import Layer, fire_frozen
 
@@ -32,15 +33,8 @@ class Predictor:
             {name: self._tensor(name, array) for name, array in each.weights.items()}
             for each in networks
         ]
-        # All networks' filters in one matrix for each bank, in units of the grid.
-        self._banks = {
-            bank: torch.cat([each[f"encoder.{bank.name}"] for each in self._weights])
-            .mT.flatten(1)
-            .T
-            / CURRENT_GRID
-            for bank in self._architecture.banks
-        }
-        self._grid = torch.full_like(self._weights[0]["encoder.bias"], CURRENT_GRID)
+        self._encoders = [Encoder(each, device) for each in networks]
+        self._grid = torch.full_like(self._weights[0]["encoder.bias"], GRID)
 
     def scores(self, preparation: Preparation, series: Series) -> NDArray[np.float64]:
         """``(series, classes)``: the networks' mean logits."""
@@ -59,23 +53,12 @@ class Predictor:
     @torch.inference_mode()
     def logits(self, batch: Tensor) -> NDArray[np.float64]:
         """The same for one batch of prepared series."""
-        currents = self._encoder_currents(batch.to(self._device))
-        return np.sum(list(map(self._logits, self._weights, currents)), axis=0) / len(currents)
-
-    def _encoder_currents(self, batch: Tensor) -> Tensor:
-        """``(networks, series, 1, positions, channels)``. PyTorch convolves float64 slowly."""
-        length, networks = self._architecture.length, len(self._weights)
-        shape = (networks, len(batch), 1, length, len(self._grid))
-        currents = torch.empty(shape, dtype=self._dtype, device=self._device)
-        targets = currents[:, :, 0].split([bank.filters for bank in self._banks], 3)
-        for target, (bank, filters) in zip(targets, self._banks.items(), strict=True):
-            span = (max(bank.widths) - 1) * bank.dilation + 1
-            windows = bank_input(batch, bank)[:, 0].unfold(1, span, 1)[..., :: bank.dilation].mT
-            size = 1 + _VALUES_AT_ONCE[self._device.type] // (4 * len(batch) * len(filters))
-            for part, place in zip(windows.split(size, 1), target.split(size, 2), strict=True):
-                sums = (part.flatten(2).contiguous() @ filters).round_()
-                place.copy_(sums.unflatten(2, (networks, -1)).permute(2, 0, 1, 3))
-        return currents
+        if self._device.type == "cpu":
+            encode, inputs = Encoder.by_loop, flat_input(self._architecture, batch.double())
+        else:
+            encode, inputs = Encoder.by_tensors, batch.to(self._device, torch.float64)
+        currents = (encode(each, inputs).to(self._dtype) for each in self._encoders)
+        return np.mean(list(map(self._logits, self._weights, currents)), axis=0)
 
     def _logits(self, weights: dict[str, Tensor], current: Tensor) -> NDArray[np.float64]:
         fire = partial(self._fire, weights)
@@ -100,8 +83,6 @@ class Predictor:
         return fire_frozen(layer, *inputs)
 
     def _tensor(self, name: str, array: NDArray[np.floating]) -> Tensor:
-        wide = name.startswith(("encoder", "output")) and name != "encoder.bias"
-        tensor = torch.tensor(
-            array, dtype=torch.float64 if wide else self._dtype, device=self._device
-        )
+        dtype = torch.float64 if name.startswith("output") else self._dtype
+        tensor = torch.tensor(array, dtype=dtype, device=self._device)
         return tensor.mT.contiguous().mT if tensor.ndim == 3 else tensor  # channels last

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from cortex_sim.backends import use_backend
+from cortex_sim.mtsnn.encoder import taps
 from cortex_sim.mtsnn.folded import Folded, output_scores
 from cortex_sim.mtsnn.forward import busiest_steps
 from cortex_sim.mtsnn.inputs import Preparation, Series, check_series
@@ -79,16 +80,9 @@ class SpikingNetwork:
                     fired.sum((1, 2, 3)) for fired in each.recording.spikes.values()
                 )
         probabilities = softmax(scores / len(self._networks), axis=1)
-        architecture = self._networks[0].architecture
-        taps = sum(
-            np.count_nonzero(folded.weights[f"encoder.{bank.name}"])
-            for folded in self._networks
-            for bank in architecture.banks
-        )
+        products = sum(taps(each).nnz for each in self._networks) * self._preparation.length
         predictions = self._classes[probabilities.argmax(axis=1)]
-        return Simulation(
-            predictions, probabilities, spikes, operations, int(taps) * architecture.length
-        )
+        return Simulation(predictions, probabilities, spikes, operations, products)
 
     def record(self, X: Any, network: int = 0) -> Recording:
         """Every spike of one of the model's networks, for `plots.mtsnn_raster`."""

@@ -24,8 +24,8 @@ from numpy.typing import NDArray
 from cortex_sim.models import TAIF, Mechanism, excitatory
 from cortex_sim.models.mechanism import EVENT_SLOT
 from cortex_sim.mtsnn.architecture import Block
-from cortex_sim.mtsnn.folded import CURRENT_GRID, Folded
-from cortex_sim.mtsnn.forward import bank_input
+from cortex_sim.mtsnn.encoder import flat_input, taps
+from cortex_sim.mtsnn.folded import GRID, Folded
 
 DT = 1 * ms
 MAX_SYNAPSES = 100_000_000
@@ -126,33 +126,23 @@ class EncoderStage(Stage):
     def __init__(self, folded: Folded) -> None:
         architecture = folded.architecture
         super().__init__(folded, architecture.blocks[0].steps)
-        channels, first_source, first_channel, parts = architecture.blocks[0].inputs, 0, 0, []
+        filters = taps(folded).tocoo()
         positions = np.arange(architecture.length, dtype=np.int32)[:, None]
-        for bank in architecture.banks:
-            filters = folded.weights[f"encoder.{bank.name}"]
-            channel, row, tap = (each.astype(np.int32) for each in np.nonzero(filters))
-            _check_size(len(positions) * len(tap))
-            sources = first_source + (positions + tap * bank.dilation) * architecture.inputs + row
-            targets = positions * channels + first_channel + channel
-            parts.append(np.broadcast_arrays(sources, targets, filters[channel, row, tap]))
-            first_source += (
-                len(positions) + (filters.shape[2] - 1) * bank.dilation
-            ) * architecture.inputs
-            first_channel += bank.filters
-        self.source = NeuronGroup(first_source, "x : 1", clock=self._clock)
+        _check_size(len(positions) * filters.nnz)
+        self.source = NeuronGroup(filters.shape[1], "x : 1", clock=self._clock)
         self.network.add(self.source)
-        summed = Mechanism("filtered : 1", constants={"grid": CURRENT_GRID})
+        summed = Mechanism("filtered : 1", constants={"grid": GRID})
         rounded = "floor(filtered / grid + 0.5) * grid"
         neurons = self._layer("encoder", len(positions), 0, summed, term=rounded)
         model = "w : 1\nfiltered_post = w * x_pre : 1 (summed)"
         synapses = Synapses(self.source, neurons, model, clock=self._clock)
         synapses.summed_updaters["filtered_post"].when = "start"
-        sources, targets, weights = (np.hstack(each).ravel() for each in zip(*parts, strict=True))
-        self._wire("encoder", synapses, (sources, targets, weights))
+        sources, targets = positions + filters.col, positions * filters.shape[0] + filters.row
+        weights = np.tile(filters.data, len(positions))
+        self._wire("encoder", synapses, (sources.ravel(), targets.ravel(), weights))
 
     def _present(self, inputs: NDArray[Any]) -> None:
-        banks, series = self._folded.architecture.banks, torch.from_numpy(inputs)
-        for values in torch.cat([bank_input(series, bank).flatten(1) for bank in banks], 1):
+        for values in flat_input(self._folded.architecture, torch.from_numpy(inputs)):
             self.source.x_[:] = values.numpy()
             self.network.run(self._steps * DT, namespace={})
 

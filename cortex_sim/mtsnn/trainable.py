@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from cortex_sim.mtsnn import spiking
 from cortex_sim.mtsnn.architecture import Architecture, Bank
-from cortex_sim.mtsnn.forward import bank_input, convolve, propagate
+from cortex_sim.mtsnn.forward import encoder_current, propagate
 from cortex_sim.mtsnn.recipes import Recipe
 
 
@@ -50,14 +50,9 @@ class Trainable:
         """``(series, classes)``: the output neurons' rates, or currents if they do not fire."""
         architecture, last = self.architecture, self.architecture.blocks[-1]
         filters = self._filters()
-        currents = [
-            convolve(
-                bank_input(series, bank), filters[f"encoder.{bank.name}"], False, bank.dilation
-            )
-            for bank in architecture.banks
-        ]
+        current = encoder_current(architecture, filters, series)
         average = partial(self._average, dropout=channel_dropout)
-        counts = propagate(architecture, filters, torch.cat(currents, 3), self._fire, average)
+        counts = propagate(architecture, filters, current, self._fire, average)
         if not architecture.spiking_output:
             self._moments["output"] = (mean := counts.mean((0, 1, 2))).detach(), 0 * mean.detach()
             counts = counts - mean

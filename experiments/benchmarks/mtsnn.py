@@ -69,7 +69,7 @@ def measure(length: int) -> dict[str, dict[str, float]]:
     model = MTSNNClassifier(epochs=1, device="cpu", progress=False, random_state=0).fit(X, y)
     lesson = replace(model.plan(X, y)[2], epochs=100)
     architecture, recipe = lesson.architecture, lesson.recipe
-    inputs = [bank_input(lesson.series, bank)[:, 0].mT.contiguous() for bank in architecture.banks]
+    inputs = [bank_input(lesson.series, bank) for bank in architecture.banks]
     learners = [Learner(lesson, [k], torch.device("cpu")) for k in range(recipe.networks)]
     peers = {
         name: [Peer(architecture, recipe.channel_dropout, gather) for _ in learners]

@@ -29,7 +29,7 @@ def test_learns_and_beats_shuffled_labels(small, waves, settings):
 
 
 def test_a_prediction_depends_on_that_series_alone(fitted, waves):
-    X = waves(60, seed=2)[0]
+    X = waves(60, seed=2)[0] + waves(60, seed=3)[0][::-1]  # both classes at once
     together = fitted.predict_proba(X)
     assert len(np.unique(together[:, 0])) > 10
     assert_array_equal(fitted.predict_proba(X[::-1])[::-1], together)

@@ -10,8 +10,9 @@ from torch.testing import assert_close
 from cortex_sim import compiler
 from cortex_sim.mtsnn import fusion, spiking
 from cortex_sim.mtsnn.architecture import Architecture
-from cortex_sim.mtsnn.folded import Folded
-from cortex_sim.mtsnn.forward import keep_busiest
+from cortex_sim.mtsnn.encoder import Encoder, flat_input
+from cortex_sim.mtsnn.folded import GRID, Folded
+from cortex_sim.mtsnn.forward import encoder_current, keep_busiest
 from cortex_sim.mtsnn.neuron import NEURONS, Neuron
 from cortex_sim.mtsnn.prediction import Predictor
 from cortex_sim.mtsnn.recipes import RECIPES
@@ -162,7 +163,9 @@ def test_folding_keeps_the_spikes_and_rounding_barely_moves_a_weight(network, mo
 
     monkeypatch.setattr(network, "_fire", watched)
     outputs = network.outputs(series).detach()
-    monkeypatch.setattr("cortex_sim.mtsnn.prediction.CURRENT_GRID", 2.0**-45)
+    monkeypatch.setattr(  # no rounding
+        Encoder, "by_loop", lambda *_: encoder_current(network.architecture, exact, series) / GRID
+    )
     folded = Folded(network.architecture, {name: each.numpy() for name, each in exact.items()})
     logits = Predictor([folded], CPU, torch.float64, frozen.__setitem__).logits(series)
     assert_close({name: frozen[name] for name in trained}, trained, rtol=0, atol=0)
@@ -172,6 +175,14 @@ def test_folding_keeps_the_spikes_and_rounding_barely_moves_a_weight(network, mo
         assert_close(torch.tensor(logits), outputs)
     for name, weights in Folded.rounded(network.architecture, exact).weights.items():
         assert (torch.tensor(weights) - exact[name]).norm() <= 1e-3 * exact[name].norm()
+
+
+def test_the_encoders_loop_matches_pytorchs_convolution(network):
+    network, series = network
+    encoder = Encoder(Folded.rounded(network.architecture, network.fold([series])), CPU)
+    found = encoder.by_loop(flat_input(network.architecture, series))
+    assert found.std() > 0.5 / GRID
+    assert torch.equal(found, encoder.by_tensors(series))
 
 
 def test_no_tensor_is_left_on_the_cpu_when_training_elsewhere():
