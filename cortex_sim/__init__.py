@@ -11,14 +11,25 @@ from wrapt import register_post_import_hook
 
 if TYPE_CHECKING:
     from cortex_sim.column.classifier import ColumnClassifier
+    from cortex_sim.data.clip import Clip
     from cortex_sim.data.datasets import read_dataset
+    from cortex_sim.hybrid.classifier import HybridClassifier
     from cortex_sim.loading import load
     from cortex_sim.mtsnn.classifier import MTSNNClassifier
 
-__all__ = ["ColumnClassifier", "MTSNNClassifier", "load", "read_dataset"]
+__all__ = [
+    "Clip",
+    "ColumnClassifier",
+    "HybridClassifier",
+    "MTSNNClassifier",
+    "load",
+    "read_dataset",
+]
 
 _HOMES = {
+    "Clip": "cortex_sim.data.clip",
     "ColumnClassifier": "cortex_sim.column.classifier",
+    "HybridClassifier": "cortex_sim.hybrid.classifier",
     "MTSNNClassifier": "cortex_sim.mtsnn.classifier",
     "load": "cortex_sim.loading",
     "read_dataset": "cortex_sim.data.datasets",

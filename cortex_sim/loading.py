@@ -7,7 +7,11 @@ from typing import Any
 import cortex_sim
 from cortex_sim.data.model_file import open_model
 
-CLASSIFIERS = {"column": "ColumnClassifier", "mtsnn": "MTSNNClassifier"}
+CLASSIFIERS = {
+    "column": "ColumnClassifier",
+    "hybrid": "HybridClassifier",
+    "mtsnn": "MTSNNClassifier",
+}
 """By the name of their package, which is also their kind in a model file."""
 
 

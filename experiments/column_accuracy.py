@@ -2,8 +2,7 @@
 
     python -m experiments.column_accuracy [SENTENCE_FILE ...]
 
-Sentences go through ``cortex-sim train``, and digits through ``cortex-sim demo``. With
-``--rules``, the reward rules are compared on the rows that no test split holds.
+Sentences go through ``cortex-sim train``, and digits through ``cortex-sim demo``.
 """
 
 import argparse
@@ -18,16 +17,13 @@ import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from cortex_sim import ColumnClassifier, read_dataset
 from cortex_sim.cli.common import HELD_OUT, hold_out
-from cortex_sim.column.rules import RULES
 from experiments.measure import run_measured
-
-SEEDS = (0, 1, 2)
+from experiments.study import SEEDS
 
 
 def run_command(*arguments: Any) -> tuple[float, float, float]:
@@ -57,20 +53,9 @@ def compare(name: str, X: Any, y: Any, command: list[Any], features: Any) -> Non
     )
 
 
-def compare_rules(name: str, X: Any, y: Any) -> None:
-    """Print each rule's four-fold accuracy on the development rows."""
-    rows = np.arange(len(y))
-    tested = np.concatenate([hold_out(rows, y, HELD_OUT, seed)[1] for seed in SEEDS])
-    rows = np.random.default_rng(0).permutation(np.setdiff1d(rows, tested))
-    for rule in RULES:
-        model = ColumnClassifier(rule=rule, random_state=0, progress=False)
-        print(f"{name}, {rule}: {cross_val_score(model, X[rows], y[rows], cv=4).mean():.3f}")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path)
-    parser.add_argument("--rules", action="store_true")
     options = parser.parse_args()
     digits = load_digits()
     pixels = FunctionTransformer(lambda images: images.reshape(len(images), -1) / 16)
@@ -78,10 +63,7 @@ def main() -> None:
     for path in options.files:
         sets.append((path.name, *read_dataset(path), ["train", path.resolve()], TfidfVectorizer()))
     for name, X, y, command, features in sets:
-        if options.rules:
-            compare_rules(name, X, y)
-        else:
-            compare(name, X, y, command, features)
+        compare(name, X, y, command, features)
 
 
 if __name__ == "__main__":

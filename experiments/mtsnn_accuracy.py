@@ -9,11 +9,11 @@ is scored once on every test case. MPCE is the mean over the sets of error / cla
 import argparse
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from cortex_sim import MTSNNClassifier, read_dataset
+from cortex_sim import MTSNNClassifier
+from experiments.sets import read_split
 
 DEVELOPMENT_SETS = (
     "Beef",
@@ -29,13 +29,6 @@ DEVELOPMENT_SETS = (
     "SonyAIBORobotSurface1",
     "TwoLeadECG",
 )
-
-
-def read_split(folder: Path, name: str, split: str) -> tuple[Any, Any]:
-    """The series and labels of "TRAIN" or "TEST"."""
-    for path in sorted((folder / name).glob(f"{name}_{split}.*")):
-        return read_dataset(path)
-    raise SystemExit(f"{folder / name} has no {name}_{split} file")
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from cortex_sim.cli.run import SETTINGS, run
 from cortex_sim.cli.train import train
 
 app = typer.Typer(
-    help="A spiking simulator that speaks Brian2, with classifiers for series and text.",
+    help="A spiking simulator that speaks Brian2, with classifiers for series, text and video.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

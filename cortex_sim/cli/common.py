@@ -9,7 +9,12 @@ import typer
 
 import cortex_sim
 
-Data = Annotated[Path, typer.Argument(help="Time series or sentences, in a file.")]
+Data = Annotated[
+    Path,
+    typer.Argument(
+        help="Series or sentences in a file, or images or videos in a folder for each class."
+    ),
+]
 ModelFile = Annotated[Path, typer.Argument(help="A model file that `train` wrote.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds the split and the network.")]
@@ -32,7 +37,9 @@ def report(as_json: bool, text: str, **facts: Any) -> None:
 def read_labelled(path: Path, **options: Any) -> tuple[Any, Any]:
     """Read a file that must have labels."""
     X, y = cortex_sim.read_dataset(path, **options)
-    if y is None and are_series(X):
+    if y is None and is_media(path):
+        raise ValueError(f"{path} has no labels. Give a folder that has one folder for each class")
+    if y is None and are_series(path, X):
         raise ValueError(f"{path} has no labels. If a column does hold them, give --label-column")
     if y is None:
         raise ValueError(
@@ -47,9 +54,16 @@ def read_labelled(path: Path, **options: Any) -> tuple[Any, Any]:
     return X, y
 
 
-def are_series(X: Any) -> bool:
+def is_media(path: Path) -> bool:
+    """Whether `read_dataset` finds images or videos there."""
+    from cortex_sim.data import folders
+
+    return folders.is_media(path)
+
+
+def are_series(path: Path, X: Any) -> bool:
     """Whether `read_dataset` found time series."""
-    return not isinstance(X[0], str)
+    return not (is_media(path) or isinstance(X[0], str))
 
 
 def series_length(model: Any) -> int | None:

@@ -12,7 +12,7 @@ def predict(
     encoding: common.Encoding = "utf-8",
     as_json: common.AsJson = False,
 ) -> None:
-    """Print a label for each sample, one to a line. DATA needs no labels."""
+    """Print a label for each sample, one to a line, then a tab and its file if it has one."""
     classifier = cortex_sim.load(model)
     X, _ = cortex_sim.read_dataset(
         data,
@@ -24,7 +24,13 @@ def predict(
     shares = classifier.predict_proba(X)
     answers = classifier.classes_[shares.argmax(axis=1)].tolist()
     facts = {"classes": classifier.classes_.tolist(), "probabilities": shares.tolist()}
-    common.report(as_json, "\n".join(map(str, answers)), predictions=answers, **facts)
+    lines = list(map(str, answers))
+    if common.is_media(data):
+        from cortex_sim.data.folders import media_files
+
+        facts["files"] = list(map(str, media_files(data)))
+        lines = list(map("\t".join, zip(lines, facts["files"], strict=True)))
+    common.report(as_json, "\n".join(lines), predictions=answers, **facts)
 
 
 def evaluate(

@@ -13,13 +13,13 @@ import typer
 import cortex_sim
 from cortex_sim.cli import common
 
-_TITLES = {"column": "a column", "mtsnn": "an MT-SNN"}
+_TITLES = {"column": "a column", "hybrid": "a hybrid", "mtsnn": "an MT-SNN"}
 
 
 def train(
     data: common.Data,
     model: Annotated[
-        Literal["column", "mtsnn"] | None,
+        Literal["column", "hybrid", "mtsnn"] | None,
         typer.Option(help="By default MT-SNN for time series, else the column."),
     ] = None,
     test: Annotated[
@@ -35,9 +35,17 @@ def train(
         Path | None, typer.Option(help="The model file. By default a new one, named after DATA.")
     ] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="Passes over the data.")] = None,
-    rule: Annotated[str | None, typer.Option(help="Column: votes, eq3 or eq4.")] = None,
+    rule: Annotated[str | None, typer.Option(help="Column: shares, votes, eq3 or eq4.")] = None,
+    encoder: Annotated[
+        str | None, typer.Option(help="Column: such as poisson or sets. By default, to suit DATA.")
+    ] = None,
+    transformer: Annotated[
+        str | None, typer.Option(help="Hybrid: a name on Hugging Face, or a folder.")
+    ] = None,
     recipe: Annotated[str | None, typer.Option(help="MT-SNN: default or paper.")] = None,
-    neuron: Annotated[str | None, typer.Option(help="MT-SNN: taif, if or lif.")] = None,
+    neuron: Annotated[
+        str | None, typer.Option(help="Column: lif or taif. MT-SNN: taif, if or lif.")
+    ] = None,
     timesteps: Annotated[str | None, typer.Option(help="MT-SNN: such as 5-3-1 or 3-2-1.")] = None,
     checkpoint: Annotated[
         Path | None,
@@ -68,14 +76,21 @@ def train(
         X, X_test, y, y_test = common.hold_out(X, y, holdout, seed)
     _check_destination(out or _free_name(data), [data, test])
 
-    model = model or ("mtsnn" if common.are_series(X) else "column")
+    series = common.are_series(data, X)
+    model = model or ("mtsnn" if series else "column")
+    if model == "mtsnn" and common.is_media(data):
+        raise ValueError("MT-SNN takes time series. For images and videos, use the column")
+    if model == "hybrid" and series:
+        raise ValueError("the hybrid takes sentences, images or videos, not time series")
+    if model == "column" and series:
+        encoder = encoder or "delta"
     options: dict[str, Any] = {
         "rule": rule,
+        "encoder": encoder,
+        "transformer": transformer,
         "recipe": recipe,
         "neuron": neuron,
         "timesteps": timesteps,
-    }
-    options |= {
         "checkpoint": checkpoint,
         "backend": backend,
         "epochs": epochs,
@@ -113,6 +128,11 @@ def _classifier(model: str, options: dict[str, Any]) -> Any:
         if "timesteps" in options:
             steps = re.split(r"[-, ]+", options["timesteps"])
             options["timesteps"] = tuple(int(each) if each.isdecimal() else each for each in steps)
+    if model == "hybrid":
+        column = cortex_sim.ColumnClassifier()
+        shared = options.keys() & column.get_params()
+        options["column"] = column.set_params(**{name: options[name] for name in shared})
+        options = {k: each for k, each in options.items() if k not in shared - {"random_state"}}
     for name in options.keys() - classifier.get_params():
         raise ValueError(f"--{name} does not apply to {_TITLES[model]}")
     return classifier.set_params(**options)
@@ -121,7 +141,9 @@ def _classifier(model: str, options: dict[str, Any]) -> Any:
 def _free_name(data: Path) -> Path:
     suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
     return next(
-        path for each in suffixes if not (path := Path(f"{data.stem}{each}.cortex")).exists()
+        path
+        for each in suffixes
+        if not (path := Path(f"{data.absolute().stem}{each}.cortex")).exists()
     )
 
 

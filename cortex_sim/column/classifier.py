@@ -16,21 +16,25 @@ from sklearn.utils.validation import check_is_fitted
 
 from cortex_sim.backends import BACKENDS, use_backend
 from cortex_sim.column import storage, trials
-from cortex_sim.column.design import new_column
+from cortex_sim.column.cells import CELLS
+from cortex_sim.column.design import Design, Weights
+from cortex_sim.column.layout import new_column, with_inputs
 from cortex_sim.column.network import ColumnNetwork, Lesson
 from cortex_sim.column.progress import answered_right, learning_bar
 from cortex_sim.column.recording import Recorder, Recording
 from cortex_sim.column.rules import RULES
 from cortex_sim.data.labels import check_count, encode_labels
 from cortex_sim.encoders import ENCODERS, Encoder, choose_encoder
+from cortex_sim.encoders.noise import Frozen
 
 _USUAL_EPOCHS, _MOST_EPOCHS, _FEWEST_TRIALS = 4, 50, 1500
+_STEADY = (0.5, 0.5)  # the mean pace of a fit
 _COUNT = Interval(Integral, 1, None, closed="left")
 _AMOUNT = Interval(Real, 0, None, closed="left")
 
 
 class ColumnClassifier(ClassifierMixin, BaseEstimator):
-    """A spiking classifier for sentences, images and feature rows.
+    """A spiking classifier for sentences, images, videos, series and feature rows.
 
     Input neurons drive a hidden layer, which learns by STDP under lateral inhibition. That
     drives one column of neurons for each class, which learns by reward-modulated STDP. A sample
@@ -39,13 +43,13 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     encoder
-        "words", "values" or an `Encoder`. By default it follows from the data.
+        An `Encoder`, or its name in `encoders.ENCODERS`. By default it follows from the data.
     rule
-        How votes become reward: "votes", or the paper's "eq3" or "eq4".
+        How votes become reward: "shares", "votes", or the paper's "eq3" or "eq4".
     epochs
         Passes over the training set. By default 4, and more for under 375 samples.
     hidden
-        Hidden neurons. By default one for each input neuron, from 800 to 10,000.
+        Hidden neurons. By default about one for each input neuron, up to 10,000.
     column_size
         Neurons in each column.
     presentations
@@ -62,6 +66,8 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
         Whether `fit` draws a progress bar on standard error.
     random_state
         The seed of the wiring, the order of samples and the noise.
+    neuron
+        "lif" or "taif", in the hidden layer and the columns.
 
     Attributes
     ----------
@@ -80,6 +86,13 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
     ['bad']
     """
 
+    classes_: NDArray[Any]
+    history_: NDArray[np.bool_]
+    encoder_: Encoder
+    design_: Design
+    weights_: Weights
+    seed_: int
+
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "encoder": [None, StrOptions(set(ENCODERS)), Encoder],
         "rule": [StrOptions(set(RULES))],
@@ -93,12 +106,13 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
         "backend": [StrOptions(set(BACKENDS))],
         "progress": ["boolean"],
         "random_state": ["random_state"],
+        "neuron": [StrOptions(set(CELLS))],
     }
 
     def __init__(
         self,
         encoder: str | Encoder | None = None,
-        rule: str = "votes",
+        rule: str = "shares",
         epochs: int | None = None,
         hidden: int | None = None,
         column_size: int = 10,
@@ -109,6 +123,7 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
         backend: str = "cpu",
         progress: bool = True,
         random_state: int | np.random.RandomState | None = None,
+        neuron: str = "lif",
     ) -> None:
         self.encoder = encoder
         self.rule = rule
@@ -122,49 +137,76 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
         self.backend = backend
         self.progress = progress
         self.random_state = random_state
+        self.neuron = neuron
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train a new network. If this fails or is interrupted, the old one stays."""
-        plan = self.plan(X, y)
-        with use_backend(self.backend, plan.seed):
-            network = ColumnNetwork(plan.design, plan.weights, plan.lesson)
-            with learning_bar(network, plan.lesson.labels, self.progress) as update:
-                trials.present(network, plan.trials, update)
-            self.weights_, self.history_ = (
-                network.weights(),
-                answered_right(network, plan.lesson.labels),
-            )
-        self.classes_, self.encoder_, self.design_ = plan.classes, plan.encoder, plan.design
-        self.seed_ = plan.seed
+        return self._learn(self.plan(X, y))
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Go on learning: one trial for each sample, in the order given, at a steady rate.
+
+        New words get neurons of their own. On an untrained model, the samples also settle the
+        encoder and the gains, and `classes` lists every label if `y` does not hold them all.
+        """
+        self._validate_params()
+        if not hasattr(self, "weights_"):
+            classes, labels = encode_labels(y, classes)
+            start = self._start(X, labels, classes)
+        else:
+            if classes is not None and set(np.asarray(classes).tolist()) != set(self.classes_):
+                raise ValueError(f"classes must stay {self.classes_.tolist()}, or else call fit")
+            labels = encode_labels(y, self.classes_)[1]
+            encoder = self.encoder_.extended(X)
+            check_count((intensities := encoder.transform(X)).shape[0], labels)
+            column = with_inputs(self.design_, self.weights_, encoder.n_inputs_, self.seed_)
+            start = trials.Start(self.classes_, encoder, *column, self.seed_, intensities)
+        earlier = getattr(self, "history_", np.zeros(0, bool))
+        lesson = Lesson(labels, self.rule, bool(self.stdp), start.seed, len(earlier), _STEADY)
+        self._learn(start.plan(lesson, np.arange(len(labels))))
+        self.history_ = np.concatenate([earlier, self.history_])
         return self
 
     def plan(self, X: Any, y: Any) -> trials.Plan:
         """All that `fit` prepares before it simulates, for training on a device of your own."""
         self._validate_params()
         classes, labels = encode_labels(y)
+        start = self._start(X, labels, classes)
+        enough = -(-_FEWEST_TRIALS // len(labels))
+        epochs = self.epochs or min(max(enough, _USUAL_EPOCHS), _MOST_EPOCHS)
+        trials.check_length(start.design, epochs * len(labels))
+        rng = np.random.default_rng([start.seed, 4])
+        rows = np.concatenate([rng.permutation(len(labels)) for _ in range(epochs)])
+        return start.plan(Lesson(labels[rows], self.rule, bool(self.stdp), start.seed), rows)
+
+    def _start(self, X: Any, labels: NDArray[np.intp], classes: NDArray[Any]) -> trials.Start:
         encoder = self._new_encoder(X).fit(X)
-        intensities = encoder.transform(X)
-        check_count(intensities.shape[0], labels)
+        check_count((intensities := encoder.transform(X)).shape[0], labels)
         seed = int(check_random_state(self.random_state).randint(2**31))
-        rng = np.random.default_rng(seed)
-        design, weights = new_column(
+        column = new_column(
             encoder,
             intensities,
-            rng,
+            np.random.default_rng(seed),
             self.hidden,
             classes=len(classes),
             column_size=self.column_size,
             presentations=self.presentations,
             margin=self.margin,
             noise=self.noise,
+            neuron=self.neuron,
         )
-        enough = -(-_FEWEST_TRIALS // len(labels))
-        epochs = self.epochs or min(max(enough, _USUAL_EPOCHS), _MOST_EPOCHS)
-        trials.check_length(design, epochs * len(labels))
-        rows = np.concatenate([rng.permutation(len(labels)) for _ in range(epochs)])
-        spikes = trials.encode(design, encoder, intensities, rows, lambda: rng)
-        lesson = Lesson(labels[rows], self.rule, bool(self.stdp))
-        return trials.Plan(classes, encoder, design, weights, lesson, spikes, seed)
+        return trials.Start(classes, encoder, *column, seed, intensities)
+
+    def _learn(self, plan: trials.Plan) -> Self:
+        with use_backend(self.backend):
+            network = ColumnNetwork(plan.design, plan.weights, plan.lesson)
+            with learning_bar(network, plan.lesson.labels, self.progress) as update:
+                trials.present(network, plan.trials, update)
+            learned = network.weights(), answered_right(network, plan.lesson.labels)
+        self.weights_, self.history_ = learned
+        self.classes_, self.encoder_, self.design_ = plan.classes, plan.encoder, plan.design
+        self.seed_ = plan.seed
+        return self
 
     @property
     def n_features_in_(self) -> int:
@@ -177,12 +219,7 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
         A sample that excites no input neuron, such as a sentence of unknown words, gets equal
         shares and a warning.
         """
-        intensities = self._intensities(X)
-        with use_backend(self.backend):
-            network = ColumnNetwork(self.design_, self.weights_, noise_seed=self.seed_)
-            trials.present(network, self._frozen_trials(intensities))
-            shares = network.shares()
-        silent = np.diff(intensities.indptr) == 0
+        shares, _, silent = self._answers(X)
         if silent.any():
             shares[silent] = 1 / len(self.classes_)
             warnings.warn(
@@ -197,6 +234,10 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
         winners = self.predict_proba(X).argmax(axis=1)
         labels: NDArray[Any] = self.classes_[winners]
         return labels
+
+    def activity(self, X: Any) -> NDArray[np.float64]:
+        """``(samples, classes)``: each column's mean population activity (Eq. 1), in Hz."""
+        return self._answers(X)[1]
 
     def record(self, X: Any) -> Recording:
         """Every spike that the network fires while it predicts `X`, for `plots.column_raster`."""
@@ -217,6 +258,14 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
             return choose_encoder(X)
         return ENCODERS[self.encoder]() if isinstance(self.encoder, str) else clone(self.encoder)
 
+    def _answers(self, X: Any) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[Any]]:
+        """The columns' shares and activity, and which samples excite no input."""
+        intensities = self._intensities(X)
+        with use_backend(self.backend):
+            network = ColumnNetwork(self.design_, self.weights_, noise_seed=self.seed_)
+            trials.present(network, self._frozen_trials(intensities))
+            return network.shares(), network.tally("activity"), np.diff(intensities.indptr) == 0
+
     def _intensities(self, X: Any) -> csr_array:
         check_is_fitted(self)
         intensities = self.encoder_.transform(X)
@@ -225,7 +274,7 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
 
     def _frozen_trials(self, intensities: csr_array) -> Iterator[trials.Trial]:
         """Each sample gets the same random numbers, so that no other sample affects it."""
-        rows, seed = range(intensities.shape[0]), [self.seed_, 1]
+        rows, seed = range(intensities.shape[0]), self.seed_
         return trials.encode(
-            self.design_, self.encoder_, intensities, rows, lambda: np.random.default_rng(seed)
+            self.design_, self.encoder_, intensities, rows, lambda _: Frozen(seed, 1)
         )

@@ -7,18 +7,28 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from brian2 import BrianObject, Clock, NeuronGroup, StateMonitor, Synapses, TimedArray, second
+from brian2 import (
+    BrianObject,
+    Clock,
+    NeuronGroup,
+    StateMonitor,
+    Synapses,
+    TimedArray,
+    linked_var,
+    ms,
+)
 from numpy.typing import NDArray
 
 from cortex_sim.column.rules import RULES
 
 _EQUATIONS = """
 spikes : 1       # of this column, in this presentation
-rivals : 1       # other columns that it fails to lead by the margin
-vote : 1         # 1 if it won this presentation
-decided : 1      # 1 if any column did
+leaders : 1      # other columns that lead it by the margin
+in_running : 1   # 1 if there is none
+contenders : 1   # columns in the running. If there is only one, it wins this presentation
 unclear : 1      # presentations of this trial that none won
 votes : 1        # presentations of this trial that it won
+shares : 1       # the same, with each unclear one divided among its contenders
 activity : Hz    # its population activity (Eq. 1), averaged over the trial
 is_label : 1
 right : 1
@@ -27,36 +37,36 @@ reward : 1
 noise_level : 1
 """
 _VOTE = """
-vote = int(rivals == 0 and spikes > 0)
-votes += vote
+votes += in_running * int(contenders == 1)
+shares += in_running / contenders
 activity += spikes / (column_size * dt * presentations)
-"""
-_RAISE_NOISE = """
-unclear += 1 - decided
+unclear += int(contenders > 1)
 noise_level = 1 + noise_rise * unclear
 """
 _NEW_TRIAL = """
 votes = 0
+shares = 0
 unclear = 0
 activity = 0 * Hz
 noise_level = 1
 """
 _BETWEEN_COLUMNS = """
-rivals_post = int(i != j and spikes_post - spikes_pre < lead) : 1 (summed)
-decided_post = vote_pre : 1 (summed)
+leaders_post = int(spikes_pre - spikes_post >= lead) : 1 (summed)
+contenders_post = in_running_pre : 1 (summed)
 right_post = votes_pre * is_label_pre : 1 (summed)
 wrong_post = votes_pre * (1 - is_label_pre) : 1 (summed)
 """
 ORDER = (
     "spikes",
-    "rivals",
+    "leaders",
+    "in_running",
+    "contenders",
     "vote",
-    "decided",
-    "raise_noise",
     "label",
     "right",
     "wrong",
     "reward",
+    "energy",
     "use_reward",
     "record",
     "restart",
@@ -89,7 +99,7 @@ class Controller:
         presentation: Clock,
         trial: Clock,
     ) -> None:
-        self._trial, size = trial, len(columns) // classes
+        self.trial, size = trial, len(columns) // classes
         constants = {
             "column_size": size,
             "presentations": round(trial.dt_ / presentation.dt_),
@@ -120,8 +130,8 @@ class Controller:
         sums: Mapping[str, Any] = count.summed_updaters | compare.summed_updaters
         for name, updater in sums.items():
             updater.when, updater.order = "end", ORDER(name.removesuffix("_post"))
+        self._regularly("in_running = int(leaders == 0)", "in_running", presentation)
         self._regularly(_VOTE, "vote", presentation)
-        self._regularly(_RAISE_NOISE, "raise_noise", presentation)
         self._regularly(_NEW_TRIAL, "restart", trial)
         self.record = StateMonitor(
             self.units,
@@ -136,9 +146,19 @@ class Controller:
 
     def teach(self, rule: str, labels: NDArray[np.integer]) -> None:
         """Reward the columns by `rule` after each trial, whose right answer is in `labels`."""
-        self.units.namespace["label"] = TimedArray(np.r_[-1, labels], self._trial.dt_ * second)
-        self._regularly("is_label = int(i == label(t))", "label", self._trial)
-        self._regularly(f"reward = {RULES[rule]}", "reward", self._trial)
+        label = self.by_trial(self.units, "label", np.r_[-1, labels])
+        self._regularly(f"is_label = int(i == {label})", "label", self.trial)
+        self._regularly(f"reward = {RULES[rule]}", "reward", self.trial)
+
+    def by_trial(self, group: NeuronGroup, name: str, values: NDArray[Any]) -> str:
+        """An expression in `group` for `values` in turn: at time 0, then after each trial."""
+        # With the trial as the array's own step, rounding can make Brian2 warn of a misalignment.
+        group.namespace.update({name: TimedArray(values, 1 * ms), "trial_time": self.trial.dt})
+        return f"{name}(t / trial_time * ms)"
+
+    def linked(self, name: str) -> Any:
+        """A variable of the units, to link to each neuron of their columns."""
+        return linked_var(self.units, name, index=self.column_of)
 
     def _regularly(self, code: str, step: str, clock: Clock) -> None:
         name = f"controller_{step}"

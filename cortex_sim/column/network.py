@@ -1,7 +1,7 @@
 """The cortical column as ordinary Brian2 objects."""
 
-from dataclasses import dataclass
-from math import ceil
+from dataclasses import dataclass, replace
+from math import ceil, exp
 from typing import Any
 
 import numpy as np
@@ -12,18 +12,18 @@ from brian2 import (
     SpikeGeneratorGroup,
     Synapses,
     TimedArray,
-    linked_var,
     ms,
-    mV,
-    nA,
 )
 from numpy.typing import NDArray
 
+from cortex_sim.column import dosing
+from cortex_sim.column.cells import CELLS
 from cortex_sim.column.controller import ORDER, Controller
 from cortex_sim.column.design import Design, Weights
-from cortex_sim.models import LIF, STDP, Mechanism, RewardSTDP, excitatory, inhibitory
+from cortex_sim.models import STDP, Mechanism, RewardSTDP, excitatory, inhibitory
 
 DT = 1 * ms
+_NOISE_STEPS = 2003  # a prime, so that as many trials of training have different noise
 _COUNT = Mechanism("count : 1", "count += 1")
 
 
@@ -34,6 +34,12 @@ class Lesson:
     labels: NDArray[np.integer]
     rule: str = "votes"
     stdp: bool = True
+    seed: int = 0
+    """Of the noise."""
+    earlier: int = 0
+    """The trials that the network has had. Its noise goes on from there."""
+    pace: tuple[float, float] = (1.0, 0.0)
+    """The share of the full learning rate at the start and at the end."""
 
 
 class ColumnNetwork:
@@ -45,21 +51,25 @@ class ColumnNetwork:
     Parameters
     ----------
     lesson
-        With one, the synapses are plastic and the noise is drawn afresh on each step. Without,
+        With one, the synapses are plastic and each trial has other noise. Without,
         the weights are frozen and every trial gets the same noise, made from `noise_seed`.
     """
 
     def __init__(
         self, design: Design, weights: Weights, lesson: Lesson | None = None, noise_seed: int = 0
     ) -> None:
-        self.design, self._lesson, self._sources = design, lesson, weights.sources
+        self.design, self._lesson, self._wiring = design, lesson, weights
+        self._cells = CELLS[design.neuron]
         self.trial_steps = design.steps * design.presentations
         self._step = Clock(DT, name="step")
         self._presentation = Clock(design.steps * DT, name="presentation")
         self._trial = Clock(self.trial_steps * DT, name="trial")
+        age = lesson.earlier if lesson else 0
+        stdp_rate = design.stdp_rate * exp(-age / design.critical_period)
         self._stdp = STDP(
-            a_plus=design.stdp_rate,
-            a_minus=design.stdp_rate / 4,
+            a_plus=stdp_rate,
+            a_minus=stdp_rate / 4,
+            critical_period=design.critical_period * self._trial.dt,
             tau_plus=5 * ms,
             tau_minus=5 * ms,
             w_max=design.w_max,
@@ -67,8 +77,8 @@ class ColumnNetwork:
             period=self._trial.dt,
         )
         self._reward_stdp = RewardSTDP(
-            a_plus=design.reward_rate / design.presentations,
-            a_minus=design.reward_rate / design.presentations / 4,
+            a_plus=1,
+            a_minus=1 / 4,
             tau_eligibility=5 * self._trial.dt,
             w_max=design.w_max,
             w_total=len(weights.readout),
@@ -87,12 +97,21 @@ class ColumnNetwork:
             self.columns,
             self.input_synapses,
             self.readout_synapses,
-            _inhibition(
-                self.hidden, _pairs_within(design.hidden, design.pool), design.lateral_strength
+            self._inhibition(
+                self.hidden,
+                self.hidden,
+                _pairs_within(design.hidden, design.pool),
+                design.lateral_strength,
             ),
-            _inhibition(self.columns, rivals, design.mutual_strength / (design.classes - 1)),
+            self._inhibition(
+                self.columns, self.columns, rivals, design.mutual_strength / (design.classes - 1)
+            ),
             self.controller.objects,
         )
+        if design.balance:
+            pairs = np.indices((design.hidden, design.column_neurons), np.int32).reshape(2, -1)
+            strength = design.balance * design.readout_strength
+            self.network.add(self._inhibition(self.hidden, self.columns, pairs, strength))
         self._trials_begun = 0
 
     def load(self, steps: NDArray[np.integer], neurons: NDArray[np.integer]) -> None:
@@ -125,60 +144,57 @@ class ColumnNetwork:
 
     def weights(self) -> Weights:
         """A copy of the weights and thresholds as they are now."""
-        rise = (self.hidden.theta[:] - LIF().v_threshold) / mV
-        incoming = np.empty(self._sources.size)
-        incoming[self._input_order] = self.input_synapses.w[:]
+        incoming = np.empty(self._wiring.input.shape)
+        incoming.flat[self._input_order] = self.input_synapses.w[:]
         readout = np.array(self.readout_synapses.w[:]).reshape(-1, self.design.hidden)
-        return Weights(self._sources, incoming.reshape(self._sources.shape), rise, readout)
+        rise = np.array(self.hidden.rise[:])
+        return replace(self._wiring, input=incoming, thresholds=rise, readout=readout)
 
     def _hidden(self, weights: Weights) -> NeuronGroup:
-        design, lif = self.design, LIF()
-        mechanisms = [_COUNT, self._reward_stdp.source] if self._lesson else []
-        if self._lesson and self._lesson.stdp:
-            mechanisms.append(self._stdp.target)
-        hidden = lif.group(design.hidden, *mechanisms, clock=self._step, name="hidden")
-        hidden.theta = lif.v_threshold + weights.thresholds * mV
-        _at(
-            hidden,
-            "restart",
-            self._presentation,
-            lif.restart + "\nsource_trace = 0" * bool(self._lesson),
-        )
+        design, model = self.design, self._cells.hidden
+        mechanisms = [Mechanism("rise : 1", constants={"millivolt": self._cells.millivolt})]
+        restart = f"{model.restart}\ntheta = v_threshold + rise * millivolt"
+        if self._lesson:
+            mechanisms += [_COUNT, self._reward_stdp.source]
+            mechanisms += [self._stdp.target] * self._lesson.stdp
+            restart += "\nsource_trace = 0"
+        hidden = model.group(design.hidden, *mechanisms, clock=self._step, name="hidden")
+        hidden.rise = weights.thresholds
+        _at(hidden, "restart", self._presentation, restart)
         if self._lesson:
             hidden.namespace.update(
                 usual=design.hidden_rate * design.presentations,
-                adaptation=design.adaptation / design.presentations * mV,
+                adaptation=design.adaptation / design.presentations,
             )
-            adapt = "theta = clip(theta + adaptation * (count - usual), v_threshold, inf * volt)"
+            adapt = "rise = clip(rise + adaptation * (count - usual) * int(t > 0 * ms), 0, inf)"
             _at(hidden, "use_reward", self._trial, f"{adapt}\ncount = 0")
         return hidden
 
     def _columns(self, noise_seed: int) -> NeuronGroup:
-        design, size = self.design, self.design.column_neurons
-        lif = LIF(bias=design.column_bias * nA)
+        design, size, cells = self.design, self.design.column_neurons, self._cells
+        model = cells.column(design.column_bias)
         links = Mechanism(
-            "noise_level : 1 (linked)\ncolumn_reward : 1 (linked)\nv_start : volt",
-            constants={"noise": design.noise * nA},
+            f"noise_level : 1 (linked)\nv_start : {cells.unit}",
+            constants={"noise": design.noise * cells.nanoamp},
         )
-        mechanisms = [_COUNT, links, *([self._reward_stdp.target] if self._lesson else [])]
-        columns = lif.group(size, *mechanisms, clock=self._step, name="columns")
+        plastic = [self._reward_stdp.target, dosing.LINKS] if self._lesson else []
+        mechanisms = [_COUNT, links, *plastic]
+        columns = model.group(size, *mechanisms, clock=self._step, name="columns")
         # Neurons that start evenly between reset and threshold fire out of step, so that a
         # column's spike count follows its input smoothly.
         phase = (np.arange(size) % design.column_size + 0.5) / design.column_size
-        columns.v_start = lif.v_reset + phase * (lif.v_threshold - lif.v_reset)
-        restart = f"{lif.restart}\nv = v_start\ncount = 0"
-        if self._lesson:
-            draw = "randn()"
+        columns.v_start = cells.v_reset + phase * (model.v_threshold - cells.v_reset)
+        restart = f"{model.restart}\nv = v_start\ncount = 0"
+        rows, first, seed = self.trial_steps, 0, [noise_seed]
+        if lesson := self._lesson:
+            rows, seed = _NOISE_STEPS, [lesson.seed, 3]
+            first = lesson.earlier * self.trial_steps % rows
             restart += "\ntarget_trace = 0"
-            trials = len(self._lesson.labels)
-            columns.namespace["pace"] = TimedArray(np.linspace(1, 0, trials + 2), self._trial.dt)
-            _at(columns, "use_reward", self._trial, "reward = pace(t) * column_reward")
-        else:
-            draw = "frozen(t_in_timesteps % trial_steps * dt, i)"
-            table = np.random.default_rng(noise_seed).standard_normal((self.trial_steps, size))
-            table -= table.mean(axis=0)  # or it would favour one column for every sample
-            columns.namespace.update(frozen=TimedArray(table, DT), trial_steps=self.trial_steps)
+        table = np.random.default_rng(seed).standard_normal((rows, size))
+        table -= table.mean(axis=0)  # or it would favour one column for every sample
+        columns.namespace.update(drawn=TimedArray(table, DT), rows=rows, first=first)
         _at(columns, "restart", self._presentation, restart)
+        draw = "drawn((t_in_timesteps + first) % rows * dt, i)"
         columns.run_regularly(f"I_syn += noise * noise_level * {draw}", name="columns_noise")
         return columns
 
@@ -193,25 +209,30 @@ class ColumnNetwork:
             self._presentation,
             self._trial,
         )
-        for mine, theirs in (("noise_level", "noise_level"), ("column_reward", "reward")):
-            link = linked_var(controller.units, theirs, index=controller.column_of)
-            setattr(self.columns, mine, link)
-        if self._lesson:
-            controller.teach(self._lesson.rule, self._lesson.labels)
+        self.columns.noise_level = controller.linked("noise_level")
+        if lesson := self._lesson:
+            controller.teach(lesson.rule, lesson.labels)
+            pace = np.linspace(*lesson.pace, len(lesson.labels) + 2)
+            controller.objects += dosing.pay(design, self.hidden, self.columns, controller, pace)
         return controller
 
     def _input_synapses(self, weights: Weights) -> Synapses:
-        make = self._stdp.synapses if self._lesson and self._lesson.stdp else excitatory
-        strength = self.design.input_strength * nA
+        plastic = self._lesson and self._lesson.stdp
+        make = self._stdp.synapses if plastic else excitatory
+        strength = self.design.input_strength * self._cells.nanoamp
         synapses = make(self.input, self.hidden, strength, name="input_to_hidden")
         self._input_order = order = np.argsort(weights.sources, axis=None, kind="stable")
         synapses.connect(i=weights.sources.ravel()[order], j=order // self.design.fan_in)
         synapses.w = weights.input.ravel()[order]
+        if self.design.longest_delay:
+            synapses.delay = weights.delays.ravel()[order] * DT
+        if plastic:  # spikes of different samples make no pair
+            _at(synapses, "restart", self._trial, "potentiation = 0\ndepression = 0")
         return synapses
 
     def _readout_synapses(self, weights: Weights) -> Synapses:
         make = self._reward_stdp.synapses if self._lesson else excitatory
-        strength = self.design.readout_strength * nA
+        strength = self.design.readout_strength * self._cells.nanoamp
         synapses = make(self.hidden, self.columns, strength, name="hidden_to_columns")
         # Ordered by target: most of the work follows a column's spike.
         targets, sources = np.indices(weights.readout.shape, np.int32).reshape(2, -1)
@@ -219,8 +240,17 @@ class ColumnNetwork:
         synapses.w = weights.readout.ravel()
         return synapses
 
+    def _inhibition(
+        self, source: NeuronGroup, target: NeuronGroup, pairs: Any, strength: float
+    ) -> Synapses:
+        name = f"{source.name}_inhibit_{target.name}"
+        synapses = inhibitory(source, target, strength * self._cells.nanoamp, name=name)
+        synapses.connect(i=pairs[0], j=pairs[1])
+        synapses.w = 1
+        return synapses
 
-def _at(group: NeuronGroup, step: str, clock: Clock, code: str) -> None:
+
+def _at(group: NeuronGroup | Synapses, step: str, clock: Clock, code: str) -> None:
     name = f"{group.name}_{step}"
     group.run_regularly(code, clock=clock, when="end", order=ORDER(step), name=name)
 
@@ -231,12 +261,3 @@ def _pairs_within(neurons: int, pool: int) -> tuple[NDArray[np.intp], ...]:
     targets = sources - sources % pool + places
     wanted = (targets != sources) & (targets < neurons)
     return sources[wanted], targets[wanted]
-
-
-def _inhibition(
-    group: NeuronGroup, pairs: tuple[NDArray[np.intp], ...], strength: float
-) -> Synapses:
-    synapses = inhibitory(group, group, strength * nA, name=f"{group.name}_inhibition")
-    synapses.connect(i=pairs[0], j=pairs[1])
-    synapses.w = 1
-    return synapses

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cortex_sim.column.cells import CELLS
 from cortex_sim.column.design import Design, Weights
 from cortex_sim.data.model_file import write_model
 from cortex_sim.encoders import ENCODERS, Encoder
@@ -14,13 +15,31 @@ _ENCODER_NAMES = {kind: name for name, kind in ENCODERS.items()}
 
 def save(model: Any, path: str | PathLike[str]) -> None:
     """Write `model`'s parameters and all that it has learned."""
-    parameters = model.get_params(deep=False)
+    write_model(path, "column", contents_of(model))
+
+
+def parameters_of(model: Any) -> dict[str, Any]:
+    """What `with_parameters` reads."""
+    parameters: dict[str, Any] = model.get_params(deep=False)
     if isinstance(model.encoder, Encoder):
         parameters["encoder"] = _describe(model.encoder)
     if isinstance(model.random_state, np.random.RandomState):
         parameters["random_state"] = None  # it has moved on; `seed_` holds what it gave
-    contents = {
-        "parameters": parameters,
+    return parameters
+
+
+def with_parameters(model: Any, parameters: dict[str, Any]) -> Any:
+    """`model`, with those parameters set."""
+    model.set_params(**parameters)
+    if isinstance(model.encoder, dict):
+        model.encoder = _rebuild(model.encoder)
+    return model
+
+
+def contents_of(model: Any) -> dict[str, Any]:
+    """What `restore` reads."""
+    return {
+        "parameters": parameters_of(model),
         "encoder": _describe(model.encoder_),
         "design": vars(model.design_),
         "weights": vars(model.weights_),
@@ -28,21 +47,25 @@ def save(model: Any, path: str | PathLike[str]) -> None:
         "history": model.history_,
         "seed": model.seed_,
     }
-    write_model(path, "column", contents)
 
 
 def restore(model: Any, contents: dict[str, Any]) -> None:
     """Make `model` what `save` wrote."""
-    model.set_params(**contents["parameters"])
-    if isinstance(model.encoder, dict):
-        model.encoder = _rebuild(model.encoder)
+    with_parameters(model, contents["parameters"])
     model.encoder_ = _rebuild(contents["encoder"])
-    model.design_, model.weights_ = Design(**contents["design"]), Weights(**contents["weights"])
+    design, weights = contents["design"], contents["weights"]
+    if "delays" not in weights:  # format 1, whose rewards were not dosed
+        weights["delays"] = np.zeros_like(weights["sources"])
+        del design["reward_rate"]
+    model.design_, model.weights_ = Design(**design), Weights(**weights)
     model.classes_, model.history_ = contents["classes"], contents["history"]
     model.seed_ = int(contents["seed"])
     # These go into the network's equations, so they must be numbers and nothing else.
-    if not all(isinstance(value, int | float) for value in vars(model.design_).values()):
+    numbers = [value for name, value in vars(model.design_).items() if name != "neuron"]
+    if not all(isinstance(value, int | float) for value in numbers):
         raise ValueError("the network's constants must be numbers")
+    if model.design_.neuron not in CELLS:
+        raise ValueError(f"its neurons are not among {list(CELLS)}")
     model.design_.check_size()
     model.weights_.check(model.design_)
 

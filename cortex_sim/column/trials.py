@@ -22,7 +22,7 @@ Trial = tuple[NDArray[np.intp], NDArray[np.intp]]
 
 @dataclass(frozen=True)
 class Plan:
-    """An untrained network and the trials that will train it."""
+    """A network and the trials that will train it."""
 
     classes: NDArray[Any]
     encoder: Encoder
@@ -31,6 +31,30 @@ class Plan:
     lesson: Lesson
     trials: Iterator[Trial]
     seed: int
+
+
+@dataclass(frozen=True)
+class Start:
+    """A network before a lesson, and the samples that it is to see."""
+
+    classes: NDArray[Any]
+    encoder: Encoder
+    design: Design
+    weights: Weights
+    seed: int
+    intensities: csr_array
+
+    def plan(self, lesson: Lesson, rows: NDArray[np.intp]) -> Plan:
+        """Shows `rows` in turn. A trial's spikes follow from its place in the network's life."""
+        check_length(self.design, len(rows))
+
+        def rng(number: int) -> np.random.Generator:
+            return np.random.default_rng([self.seed, 2, lesson.earlier + number])
+
+        spikes = encode(self.design, self.encoder, self.intensities, rows, rng)
+        return Plan(
+            self.classes, self.encoder, self.design, self.weights, lesson, spikes, self.seed
+        )
 
 
 def check_length(design: Design, trials: int) -> None:
@@ -45,11 +69,12 @@ def encode(
     encoder: Encoder,
     intensities: csr_array,
     rows: Sequence[int] | NDArray[np.intp],
-    rng: Callable[[], np.random.Generator],
+    rng: Callable[[int], np.random.Generator],
 ) -> Iterator[Trial]:
-    """One trial for each of `rows`. `rng` gives each its random numbers."""
-    for row in rows:
-        presentation, step, neuron = encoder.spikes(intensities, row, design.presentations, rng())
+    """One trial for each of `rows`. `rng` gives the random numbers of the trial of that number."""
+    for number, row in enumerate(rows):
+        spikes = encoder.spikes(intensities, row, design.presentations, rng(number))
+        presentation, step, neuron = spikes
         yield presentation * design.steps + step, neuron
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cortex_sim.data.arff import parse_arff
 from cortex_sim.data.arrays import is_numpy, parse_arrays
+from cortex_sim.data.folders import is_media, read_media
 from cortex_sim.data.labels import parse_labels
 from cortex_sim.data.sentences import parse_sentences
 from cortex_sim.data.series_table import holds_series, parse_table
@@ -29,9 +30,10 @@ def read_dataset(
     encoding: str = "utf-8",
     length: int | None = None,
 ) -> tuple[Any, NDArray[Any] | None]:
-    """Read time series or sentences, and their labels.
+    """Read time series, sentences, images or videos, and their labels.
 
-    Series may be in delimited text (UCR's ``.tsv`` and ``.txt``, CSV), ``.ts``, ARFF or NumPy
+    Images and videos are in one folder for each class. Series
+    may be in delimited text (UCR's ``.tsv`` and ``.txt``, CSV), ``.ts``, ARFF or NumPy
     files, and sentences in TSV or CSV. Any of them may be compressed. The delimiter, a header, a
     title above it and the order of the columns are recognised. Where the file leaves a doubt, a
     ``ValueError`` says what would settle it.
@@ -48,12 +50,15 @@ def read_dataset(
     -------
     X
         The sentences. Or the series, as ``(n, length)``, ``(n, channels, length)`` or, if their
-        lengths differ, a list. Missing values are NaN.
+        lengths differ, a list. Missing values are NaN. Or the images, as one array if they are of
+        one shape. Or a `Clip` for each video.
     y
         The labels: integers if all are written as such, else text. Floats are the targets of a
         regression file. None if the file has no labels.
     """
     try:
+        if is_media(Path(path)):
+            return read_media(Path(path))
         content = read_bytes(Path(path))
         if is_numpy(content):
             return parse_arrays(content, label_column, length)

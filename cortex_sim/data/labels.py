@@ -12,8 +12,23 @@ from sklearn.utils import column_or_1d
 _NUMERAL = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,]0+)?|-?[0-9][.,][0-9]+[eE]\+(0[0-9]|1[0-7])")
 
 
-def encode_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """The distinct labels, sorted, and each sample's position among them."""
+def encode_labels(y: Any, classes: Any = None) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The distinct labels, or else `classes`, sorted, and each sample's position among them."""
+    found, positions = _distinct(y)
+    classes = found if classes is None else _distinct(classes)[0]
+    if len(classes) < 2:
+        has = f"only one class, {classes.tolist()[0]!r}" if len(classes) else "no samples"
+        raise ValueError(f"training needs at least two classes, but the data has {has}")
+    places = {label: place for place, label in enumerate(classes.tolist())}
+    if unknown := [label for label in found.tolist() if label not in places]:
+        raise ValueError(
+            f"the labels {unknown[:5]} are not among the classes {list(places)[:20]}. "
+            "List every class in the first call, or call fit"
+        )
+    return classes, np.array([places[label] for label in found.tolist()], np.intp)[positions]
+
+
+def _distinct(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
     if y is None:
         raise ValueError("training requires y to be passed, but the target y is None")
     given, labels = np.asarray(y, dtype=object), np.asarray(y)
@@ -28,11 +43,7 @@ def encode_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
         raise ValueError("the labels mix text and numbers")
     if labels.dtype.kind == "f" and not np.all(np.isfinite(labels) & (labels == np.round(labels))):
         raise ValueError("the labels are continuous; a classifier needs classes")
-    classes, positions = np.unique(column_or_1d(labels, warn=True), return_inverse=True)
-    if len(classes) < 2:
-        found = f"only one class, {classes.tolist()[0]!r}" if len(classes) else "no samples"
-        raise ValueError(f"training needs at least two classes, but the data has {found}")
-    return classes, positions
+    return np.unique(column_or_1d(labels, warn=True), return_inverse=True)
 
 
 def check_count(samples: int, labels: NDArray[Any]) -> None:

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CHECKPOINT = "checkpoint"
 """The kind of file that holds an unfinished fit."""
 MAX_BYTES = 4 << 30

@@ -28,7 +28,7 @@ class ValueEncoder(Encoder):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self._check_rate()
-        values = _numbers(X)
+        values = self._values(X)
         self.mean_ = values.mean(axis=0, dtype=float)
         spread = values.std(axis=0, dtype=float)
         if values.ndim > 2:
@@ -47,7 +47,7 @@ class ValueEncoder(Encoder):
         return len(self.mean_)
 
     def transform(self, X: Any) -> csr_array:
-        values = _numbers(X)
+        values = self._values(X)
         if values.ndim == 2 and self.mean_.ndim == 1 and values.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"X has {values.shape[1]} features, but ValueEncoder is expecting "
@@ -61,13 +61,17 @@ class ValueEncoder(Encoder):
         parts = np.array_split(values, min(len(values), 1 + values.size // _VALUES_AT_ONCE))
         return vstack([self._tuned(part) for part in parts], format="csr")
 
+    def _values(self, X: Any) -> NDArray[np.floating]:
+        return check_numbers(X)
+
     def _tuned(self, values: NDArray[np.floating]) -> csr_array:
         deviations = np.clip((values - self.mean_) * self.gain_, -2, 2)
         rates = 1 - np.abs(deviations[..., None] - self.centres_) / self.width_
         return csr_array(np.maximum(rates, 0).reshape(len(values), -1))
 
 
-def _numbers(X: Any) -> NDArray[np.floating]:
+def check_numbers(X: Any) -> NDArray[np.floating]:
+    """Samples of one shape, with no value missing."""
     values: NDArray[np.floating] = check_array(
         X, allow_nd=True, dtype=[np.float64, np.float32], ensure_all_finite=False
     )

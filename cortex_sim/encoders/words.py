@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
 from cortex_sim.encoders.base import Encoder
+from cortex_sim.encoders.samples import check_sentences
 
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"  # written without spaces: each counts as a word
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0e7f"  # \w lacks these
@@ -43,7 +45,7 @@ class WordEncoder(Encoder):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self._check_rate()
-        sentences = _sentences(X)
+        sentences = check_sentences(X)
         if not any(map(self._entries, sentences)):
             raise ValueError("the sentences hold no words")
         counter = CountVectorizer(analyzer=self._entries, binary=True, max_features=self.max_words)
@@ -55,24 +57,30 @@ class WordEncoder(Encoder):
 
     def transform(self, X: Any) -> csr_array:
         counter = CountVectorizer(analyzer=self._entries, binary=True, vocabulary=self.words_)
-        weights = csr_array(counter.transform(_sentences(X)), dtype=float)
+        weights = csr_array(counter.transform(check_sentences(X)), dtype=float)
         weights.data = self.rarity_[weights.indices]
         return normalize(weights)
 
+    @property
+    def has_word_neurons(self) -> bool:
+        return True
+
+    def extended(self, X: Any) -> Self:
+        """New words join the dictionary while there is room, as rare as its rarest."""
+        known = set(self.words_)
+        entries = (each for sentence in check_sentences(X) for each in self._entries(sentence))
+        new = Counter(each for each in entries if each not in known)
+        added = [word for word, _ in new.most_common(max(self.max_words - len(known), 0))]
+        longer = copy(self)
+        longer.words_, longer.n_inputs_ = self.words_ + added, len(known) + len(added)
+        longer.rarity_ = np.pad(self.rarity_, (0, len(added)), "maximum")
+        return longer
+
     def _entries(self, sentence: str) -> list[str]:
-        text = unicodedata.normalize("NFKC", sentence).casefold().replace("\u2019", "'")
-        words = _WORD.findall(text)
+        words = words_of(sentence)
         return words + [f"{word[: self.stem]}-" for word in words if 0 < self.stem <= len(word)]
 
 
-def _sentences(X: Iterable[Any]) -> list[str]:
-    if isinstance(X, str):
-        raise ValueError("expected a list of sentences, not one string: wrap it in [ ]")
-    cells = np.asarray(X, dtype=object)
-    sentences = cells[:, 0] if cells.ndim == 2 and cells.shape[1] == 1 else cells
-    if sentences.ndim == 0 or len(sentences) == 0:
-        raise ValueError("expected a list with at least one sentence")
-    for number, sentence in enumerate(sentences):
-        if not isinstance(sentence, str):
-            raise ValueError(f"expected sentences, but sample {number} is {sentence!r:.40}")
-    return list(sentences)
+def words_of(sentence: str) -> list[str]:
+    """In order, without case or punctuation."""
+    return _WORD.findall(unicodedata.normalize("NFKC", sentence).casefold().replace("\u2019", "'"))

@@ -13,8 +13,8 @@ _TRACES = """
 dpotentiation/dt = -potentiation / tau_plus : 1 (event-driven)
 ddepression/dt = -depression / tau_minus : 1 (event-driven)
 """
-_ON_PRE = f"{EXCITE}\npotentiation += a_plus\nw = clip(w - depression, 0, w_max)"
-_ON_POST = "depression += a_minus\nw = clip(w + potentiation, 0, w_max)"
+_ON_PRE = f"{EXCITE}\npotentiation += a_plus{{fading}}\nw = clip(w - depression, 0, w_max)"
+_ON_POST = "depression += a_minus{fading}\nw = clip(w + potentiation, 0, w_max)"
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class STDP:
 
     ``w`` stays between 0 and `w_max`. With `w_total`, each target neuron's incoming weights are
     rescaled to that sum once a `period`, and the target group needs the mechanism `target`.
+    With `critical_period`, ``a_plus`` and ``a_minus`` decay from time 0 with that time constant.
 
     Examples
     --------
@@ -44,6 +45,7 @@ class STDP:
     w_max: float = 1.0
     w_total: float | None = None
     period: Quantity = field(default_factory=lambda: 100 * ms)
+    critical_period: Quantity | None = None
 
     @property
     def target(self) -> Mechanism:
@@ -54,7 +56,11 @@ class STDP:
         self, source: Any, target: Any, strength: Quantity | float, **options: Any
     ) -> Synapses:
         """Unconnected synapses; see `excitatory` for the arguments."""
-        pathways = [Pathway("pre", "pre", _ON_PRE), Pathway("post", "post", _ON_POST)]
+        fading = "" if self.critical_period is None else " * exp(-t / critical_period)"
+        pathways = [
+            Pathway(side, side, code.format(fading=fading))
+            for side, code in (("pre", _ON_PRE), ("post", _ON_POST))
+        ]
         if self.w_total is not None:
             pathways += periodic.normalise(target, "post")
         return weighted(source, target, strength, pathways, _TRACES, vars(self), **options)

@@ -60,7 +60,7 @@ class TAIF:
     def group(self, size: int, *mechanisms: Mechanism, **options: Any) -> NeuronGroup:
         """`size` fresh neurons. `options`, such as ``dt`` or ``name``, go to ``NeuronGroup``."""
         own = Mechanism(_EQUATIONS, "v -= theta\nfired = 1", vars(self))
-        group = assemble(size, "v >= theta", [own, *mechanisms], **options)
+        group = assemble(size, "v >= theta", [own, *mechanisms], **{"method": "exact", **options})
         group.run_regularly(_CHARGE, when="groups")
         group.run_regularly(_ADAPT, when="after_resets")
         group.theta = self.v_threshold

@@ -1,9 +1,5 @@
 """MT-SNN: a spiking residual network for time series, trained by surrogate gradients."""
 
-from importlib.util import find_spec
+from cortex_sim.extras import require
 
-if find_spec("torch") is None:
-    raise ModuleNotFoundError(
-        'MT-SNN needs PyTorch: pip install "torch>=2.10", or pip install ".[mtsnn]" in a clone',
-        name="torch",
-    )
+require("MT-SNN needs PyTorch", "mtsnn", "torch")

@@ -15,12 +15,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from cortex_sim.compiler import require_compiler
 from cortex_sim.data.labels import check_count, encode_labels
+from cortex_sim.data.series_arrays import Series, check_series
 from cortex_sim.mtsnn import storage
 from cortex_sim.mtsnn.architecture import Architecture, check_timesteps
 from cortex_sim.mtsnn.checkpoint import Checkpoint
 from cortex_sim.mtsnn.fitting import fit_networks
 from cortex_sim.mtsnn.hardware import choose_device
-from cortex_sim.mtsnn.inputs import Preparation, Series, check_series
+from cortex_sim.mtsnn.inputs import Preparation
 from cortex_sim.mtsnn.neuron import NEURONS
 from cortex_sim.mtsnn.prediction import Predictor
 from cortex_sim.mtsnn.recipes import RECIPES, Recipe

@@ -1,54 +1,25 @@
 """Series as they are given, made into the encoder's input: whole, scaled and of one length."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.feature_selection import f_classif
-from sklearn.utils import check_array
 
-from cortex_sim.data.series import Values, without_padding
+from cortex_sim.data.series import Values
+from cortex_sim.data.series_arrays import Series, filled, resampled
 
 MAX_LENGTH = 100_000
 MAX_CHANNELS = 1_000
-
-Series = NDArray[np.floating] | list[Values]
-"""``(n, channels, length)``, or a list of ``(channels, length)``."""
 
 _SIGNIFICANT = 0.01
 _NEGLIGIBLE = 0.01  # a spread of means or log-deviations, as left by rounding normalised series
 _LONGEST = 8  # times the median length; longer series are squeezed
 _CLIP = 100.0  # deviations
 _VALUES_AT_ONCE = 1 << 20
-
-
-def check_series(X: Any) -> Series:
-    """`X` as an array or, if its lengths differ, a list. An array of floats is not copied."""
-    items = X
-    if not isinstance(X, list | tuple):
-        nested = getattr(X, "dtype", None) == np.dtype(object) and X.ndim == 1
-        items = list(X) if nested else []
-    if any(isinstance(each, str) for each in items):
-        raise ValueError("MT-SNN takes time series, not text. For sentences, use the column")
-    options: dict[str, Any] = {"ensure_all_finite": False, "dtype": [np.float64, np.float32]}
-    if len({np.shape(each) for each in items}) < 2:
-        array = check_array(items or X, allow_nd=True, **options)
-        if array.ndim > 3 or not array.size:
-            raise ValueError(
-                f"expected series of shape (n, length) or (n, channels, length), not {array.shape}"
-            )
-        return array if array.ndim == 3 else array[:, None]
-    series = [np.atleast_2d(np.asarray(each, dtype=float)) for each in items]
-    for number, each in enumerate(series):
-        if each.ndim > 2 or len(each) != len(series[0]):
-            raise ValueError(
-                f"series {number} has shape {each.shape}, but series 0 has {series[0].shape}. "
-                "Each must be (length,) or (channels, length), with the same channels"
-            )
-    return series
 
 
 @dataclass(frozen=True)
@@ -77,7 +48,7 @@ class Preparation:
                 f"the series have up to {longest:,} steps and {channels:,} channels; the limits "
                 f"are {MAX_LENGTH:,} and {MAX_CHANNELS:,}"
             )
-        whole = [_filled(each, number) for number, each in enumerate(series)]
+        whole = [filled(each, number) for number, each in enumerate(series)]
         lengths = [each.shape[1] for each in whole]
         means = np.array([each.mean(axis=1) for each in whole])
         deviations = np.array([each.std(axis=1) for each in whole])
@@ -147,9 +118,9 @@ class Preparation:
                 yield np.stack([self._one(each, first + k) for k, each in enumerate(part)])
 
     def _one(self, series: NDArray[np.floating], number: int) -> Values:
-        whole = _filled(series, number)
+        whole = filled(series, number)
         if (length := whole.shape[1]) > self.length:
-            whole = _resampled(whole, np.linspace(0, length - 1, self.length))
+            whole = resampled(whole, np.linspace(0, length - 1, self.length))
         views = self._views(whole)
         return np.pad(views, [(0, 0), (0, self.length - views.shape[1])])
 
@@ -168,26 +139,6 @@ class Preparation:
         return np.nan_to_num(
             centred / np.where(self.own_deviation & varies, deviation, self.deviation)
         )
-
-
-def _filled(series: NDArray[np.floating], number: int) -> Values:
-    """Without trailing NaN, and with straight lines over gaps. An empty channel stays NaN."""
-    whole = np.ascontiguousarray(series, dtype=float)
-    if whole.size and np.isfinite(whole).all():
-        return whole
-    if np.isinf(whole).any():
-        raise ValueError(f"series {number} holds infinity")
-    if not (whole := without_padding(whole)).size:
-        raise ValueError(f"series {number} has no values, or only NaN")
-    return _resampled(whole, np.arange(whole.shape[1]))
-
-
-def _resampled(series: Values, times: Sequence[float] | NDArray[Any]) -> Values:
-    result = np.full((len(series), len(times)), np.nan)
-    for target, channel in zip(result, series, strict=True):
-        if len(known := np.flatnonzero(~np.isnan(channel))):
-            target[:] = np.interp(times, known, channel[known])
-    return result
 
 
 def _steps(series: Values) -> Values:

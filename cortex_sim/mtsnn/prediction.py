@@ -8,10 +8,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from cortex_sim.data.series_arrays import Series
 from cortex_sim.mtsnn.encoder import Encoder, flat_input
 from cortex_sim.mtsnn.folded import GRID, Folded, output_scores
 from cortex_sim.mtsnn.forward import propagate
-from cortex_sim.mtsnn.inputs import Preparation, Series
+from cortex_sim.mtsnn.inputs import Preparation
 from cortex_sim.mtsnn.spiking import Layer, fire_frozen
 
 _VALUES_AT_ONCE = {"cpu": 1 << 19, "cuda": 1 << 26}  # in a layer; the CPU's stay in its cache

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from cortex_sim.backends import use_backend
+from cortex_sim.data.series_arrays import Series, check_series
 from cortex_sim.mtsnn.encoder import taps
 from cortex_sim.mtsnn.folded import Folded, output_scores
 from cortex_sim.mtsnn.forward import busiest_steps
-from cortex_sim.mtsnn.inputs import Preparation, Series, check_series
+from cortex_sim.mtsnn.inputs import Preparation
 from cortex_sim.mtsnn.stages import Spikes, Stage, build_stages
 
 _POSITIONS_AT_ONCE = 1 << 15

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 # Okabe and Ito's colour-blind-safe palette. With more classes, the line style changes.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _LINES = ("-", "--", ":", "-.")
 _MOST_NAMES = 20
 
@@ -41,12 +41,12 @@ def column_raster(recording: Any) -> Figure:
 def _columns(raster: Axes, activity: Axes, recording: Any, edges: np.ndarray) -> None:
     first, middles, lines = 0, [], []
     for number, column in enumerate(recording.columns.values()):
-        cycle, shade = divmod(number, len(_COLOURS))
-        _dots(raster, column.times, first + column.neurons, _COLOURS[shade])
+        cycle, shade = divmod(number, len(COLOURS))
+        _dots(raster, column.times, first + column.neurons, COLOURS[shade])
         rate = np.histogram(column.times, edges)[0] / column.size / (recording.presentation / 1000)
         style = _LINES[cycle % len(_LINES)]
         lines.append(
-            activity.stairs(rate, edges, baseline=None, color=_COLOURS[shade], linestyle=style)
+            activity.stairs(rate, edges, baseline=None, color=COLOURS[shade], linestyle=style)
         )
         middles.append(first + (column.size - 1) / 2)
         first += column.size
