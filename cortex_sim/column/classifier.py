@@ -27,7 +27,7 @@ from cortex_sim.data.labels import check_count, encode_labels
 from cortex_sim.encoders import ENCODERS, Encoder, choose_encoder
 from cortex_sim.encoders.noise import Frozen
 
-_USUAL_EPOCHS, _MOST_EPOCHS, _FEWEST_TRIALS = 4, 50, 1500
+_USUAL_EPOCHS, _MOST_EPOCHS, _FEWEST_TRIALS = 3, 50, 1500
 _STEADY = (0.5, 0.5)  # the mean pace of a fit
 _COUNT = Interval(Integral, 1, None, closed="left")
 _AMOUNT = Interval(Real, 0, None, closed="left")
@@ -47,7 +47,7 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
     rule
         How votes become reward: "shares", "votes", or the paper's "eq3" or "eq4".
     epochs
-        Passes over the training set. By default 4, and more for under 375 samples.
+        Passes over the training set. By default 3, and more for under 500 samples.
     hidden
         Hidden neurons. By default about one for each input neuron, up to 10,000.
     column_size

@@ -65,12 +65,15 @@ class PositionEncoder(ChainEncoder):
 
     Parameters
     ----------
+    max_words, levels
+        The size of the dictionary: of words, or of grey levels.
     window
         By default a step for each pixel, or for each word of a long sentence, from 16 to 256.
     """
 
-    def __init__(self, max_words: int = 10_000, window: int | None = None) -> None:
+    def __init__(self, max_words: int = 10_000, levels: int = 4, window: int | None = None) -> None:
         self.max_words = max_words
+        self.levels = levels
         self.window = window
 
     @property
@@ -100,12 +103,14 @@ class RandomSetEncoder(ChainEncoder):
     def __init__(
         self,
         max_words: int = 10_000,
+        levels: int = 4,
         window: int | None = None,
         word_neurons: int = 1000,
         position_neurons: int = 100,
         seed: int = 0,
     ) -> None:
         self.max_words = max_words
+        self.levels = levels
         self.window = window
         self.word_neurons = word_neurons
         self.position_neurons = position_neurons

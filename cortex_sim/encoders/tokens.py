@@ -16,7 +16,6 @@ from cortex_sim.encoders.samples import are_bytes, check_images, check_sentences
 from cortex_sim.encoders.values import check_numbers
 from cortex_sim.encoders.words import words_of
 
-GREY_LEVELS = 16
 _LONGEST_SIDE = 16  # which makes the paper's sentence of 256 words
 
 
@@ -34,10 +33,11 @@ class TokenEncoder(Encoder):
     """
 
     max_words: int = 10_000
+    levels: int = 256
     words_: list[str] | None
 
     def _fit_dictionary(self, X: Any) -> Self:
-        self._check_sizes(max_words=(1, 1_000_000))
+        self._check_sizes(max_words=(1, 1_000_000), levels=(2, 256))
         self.words_ = None
         if (kind := kind_of(X)) == "sentences":
             sentences = list(map(words_of, check_sentences(X)))
@@ -61,7 +61,7 @@ class TokenEncoder(Encoder):
     @property
     def n_words_(self) -> int:
         """The size of the dictionary."""
-        return GREY_LEVELS if self.words_ is None else len(self.words_)
+        return self.levels if self.words_ is None else len(self.words_)
 
     def _values(self, X: Any) -> NDArray[np.floating]:
         if len(self.shape_) > 1:
@@ -81,7 +81,7 @@ class TokenEncoder(Encoder):
     def _chains(self, X: Any) -> Iterator[NDArray[np.intp]]:
         """Each sample's words, as places in the dictionary, or -1 for one outside it."""
         if self.words_ is None:
-            return iter(np.round(self._brightness(X) * (GREY_LEVELS - 1)).astype(np.intp))
+            return iter(np.round(self._brightness(X) * (self.levels - 1)).astype(np.intp))
         places = {word: place for place, word in enumerate(self.words_)}
         return (
             np.array([places.get(word, -1) for word in words_of(each)], np.intp)
