@@ -3,10 +3,13 @@ import subprocess
 import sys
 import textwrap
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import brian2
 import matplotlib
+import numpy as np
 import pytest
 from brian2.devices.device import reset_device
 from hypothesis import HealthCheck, settings
@@ -112,3 +115,25 @@ def reviews():
 def trained(reviews):
     model = cortex_sim.ColumnClassifier(hidden=100, epochs=10, random_state=0, progress=False)
     return model.fit(*reviews)
+
+
+@pytest.fixture(scope="session")
+def write_video():
+    """Encodes grey frames, by default at 25 a second."""
+
+    def write(path, frames, times=None):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tick = Fraction(1, 25 if times is None else 1000)
+        with av.open(str(path), "w") as file:
+            size = {"height": len(frames[0]), "width": len(frames[0][0])}
+            stream = file.add_stream("libx264", 25, options={"crf": "10", "bf": "0"}, **size)
+            stream.codec_context.time_base = tick
+            for number, pixels in enumerate(frames):
+                frame = av.VideoFrame.from_ndarray(np.uint8(pixels), "gray")
+                frame.pts = number if times is None else round(times[number] / tick)
+                frame.time_base = tick
+                file.mux(stream.encode(frame.reformat(format="rgb24")))
+            file.mux(stream.encode())
+        return path
+
+    return write

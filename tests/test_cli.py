@@ -16,6 +16,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 
 import cortex_sim
+from experiments import clips
 
 
 @pytest.fixture
@@ -203,3 +204,20 @@ def test_run_shows_the_scripts_own_errors_and_exit_status(cli, tmp_path):
     (tmp_path / "exits.py").write_text("raise SystemExit(7)")
     assert 'bad.py", line 1' in cli("run", "bad.py").stderr
     assert cli("run", "exits.py").returncode == 7
+
+
+def test_a_folder_of_clips(cli, tmp_path, write_video):
+    for number, (frames, label) in enumerate(zip(*clips.flashes(8, 0), strict=True)):
+        write_video(tmp_path / "my clips" / label / f"{number}.mp4", frames)
+    (tmp_path / "my clips/left first/notes.txt").write_text("stray")
+    assert cli("train", "my clips", "--holdout", 0).returncode == 0
+    lines = cli("predict", "my clips.cortex", "my clips/right first").stdout.splitlines()
+    assert lines == [f"right first\tmy clips/right first/{k}.mp4" for k in (1, 3, 5, 7)]
+    assert "one folder for each class" in cli("train", "my clips/right first").stderr
+    assert "MT-SNN takes time series" in cli("train", "my clips", "--model", "mtsnn").stderr
+
+
+def test_a_hybrid_with_options_for_its_column(cli, data):
+    options = "--model", "hybrid", "--encoder", "poisson", "--epochs", 5, "--out", "model"
+    assert json.loads(cli("train", data, *options, "--json").stdout)["accuracy"] == 1
+    assert json.loads(cli("evaluate", "model", data, "--json").stdout)["accuracy"] == 1

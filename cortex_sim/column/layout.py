@@ -65,7 +65,9 @@ def with_inputs(design: Design, weights: Weights, inputs: int, seed: int) -> tup
     grown = replace(design, inputs=inputs, hidden=design.hidden + hidden)
     grown.check_size()
     rng = np.random.default_rng([seed, 5, inputs])
-    sources = design.inputs + random_sources(new, (hidden, design.fan_in), rng)
+    # Old inputs fill the other places, or two words that arrive together could never be told apart.
+    sources, own = random_sources(inputs, (hidden, design.fan_in), rng), -(-new // hidden)
+    sources[:, :own] = design.inputs + random_sources(new, (hidden, own), rng)
     added = vars(_untrained(design, sources, rng))
     joined = {
         name: np.concatenate([old, added[name]], axis=int(name == "readout"))

@@ -37,8 +37,8 @@ def for_dense_features(inputs: int, hidden: int | None) -> Regime:
 def for_sequences(inputs: int, hidden: int | None, steps: int) -> Regime:
     """With delays, a hidden neuron fires for a few inputs in one order, and not in another."""
     hidden = hidden or _between(int(np.clip(8 * inputs, 1000, 2000)), inputs)
-    constants = {"reward_step": 1.5, "hidden_rate": 0.1, "longest_delay": steps // 2}
-    return Regime(hidden, 6, 50, 2000, _BALANCED | constants)
+    constants = {"reward_step": 1.5, "stdp_rate": 5e-4, "lateral_strength": 50.0}
+    return Regime(hidden, 8, 60, 2000, _BALANCED | constants | {"longest_delay": steps // 2})
 
 
 def _between(fewest: int, inputs: int) -> int:

@@ -39,6 +39,18 @@ def check_series(X: Any) -> Series:
     return series
 
 
+def check_length(series: Series, length: int, model: str) -> None:
+    """Refuse an array of another `length`, padding aside. A list may hold any lengths."""
+    found = series[0].shape[1]
+    if isinstance(series, np.ndarray) and (
+        found < length or not np.isnan(series[0][:, length:]).all()
+    ):
+        raise ValueError(
+            f"X has {found} features, but {model} is expecting {length} features as input: "
+            "every training series had that length"
+        )
+
+
 def filled(series: NDArray[np.floating], number: int) -> Values:
     """Without trailing NaN, and with straight lines over gaps. An empty channel stays NaN."""
     whole = np.ascontiguousarray(series, dtype=float)

@@ -46,7 +46,7 @@ def read_video(path: Path) -> Clip:
         options = {"protocol_whitelist": "none"}
         with path.open("rb") as file, av.open(file, "r", options=options) as container:
             return _decode(container)
-    except (av.FFmpegError, ValueError) as error:
+    except (av.FFmpegError, OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise ValueError(f"the video {path} cannot be decoded ({cause})") from None
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 from scipy.sparse import csr_array
 
-from cortex_sim.data.series_arrays import check_series, filled, resampled
+from cortex_sim.data.series_arrays import Series, check_length, check_series, filled, resampled
 from cortex_sim.encoders.base import MAX_WINDOW
 from cortex_sim.encoders.pictures import averaging
 from cortex_sim.encoders.timed import TimedEncoder
@@ -39,11 +39,12 @@ class DeltaEncoder(TimedEncoder):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self._check_sizes(window=(2, MAX_WINDOW), bands=(1, 100), parts=(1, MAX_WINDOW))
-        values = np.array(list(self._on_steps(X)))
+        series = check_series(X)
+        values = np.array(list(self._on_steps(series)))
         if (channels := values.shape[1]) > MAX_CHANNELS:
             raise ValueError(f"there are {channels:,} channels; the limit is {MAX_CHANNELS:,}")
         changes = np.nan_to_num(np.diff(values))
-        if not changes.any():
+        if np.abs(changes).max() <= 1e-12 * np.nanmax(np.abs(values)):
             raise ValueError("no series ever changes, so there is nothing to learn from")
         sizes = np.abs(changes).mean(axis=0)
         overall = sizes.mean(axis=1, keepdims=True)
@@ -52,19 +53,25 @@ class DeltaEncoder(TimedEncoder):
         shares = (np.arange(self.bands) + 0.5) / self.bands
         self.centres_ = np.quantile(np.nan_to_num(values), shares, axis=(0, 2)).T
         self.n_inputs_ = 2 * channels * (self.bands + self.parts)
+        if isinstance(series, np.ndarray) and not np.isnan(series[..., -1]).any():
+            self.n_features_in_ = series.shape[2]
         return self
 
     def transform(self, X: Any) -> csr_array:
-        return self._rows(map(self._code, self._on_steps(X)), self.window)
+        series = check_series(X)
+        if hasattr(self, "n_features_in_"):
+            check_length(series, self.n_features_in_, "DeltaEncoder")
+        return self._rows(map(self._code, self._on_steps(series)), self.window)
 
-    def _on_steps(self, X: Any) -> Iterator[NDArray[np.floating]]:
+    def _on_steps(self, X: Series) -> Iterator[NDArray[np.floating]]:
         """Each series at the edges of the steps: averaged if it is longer, else interpolated."""
-        for number, series in enumerate(check_series(X)):
+        for number, series in enumerate(X):
             whole = filled(series, number)
             if (length := whole.shape[1]) <= self.window:
                 yield resampled(whole, np.linspace(0, length - 1, self.window + 1))
             else:
-                yield whole @ averaging(self.window + 1, length).T
+                first = np.nan_to_num(whole[:, :1])  # or an offset would swamp float32's weights
+                yield first + (whole - first) @ averaging(self.window + 1, length).T
 
     def _code(self, values: NDArray[np.floating]) -> NDArray[np.floating]:
         if len(values) != len(self.centres_):

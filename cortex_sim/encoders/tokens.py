@@ -51,7 +51,8 @@ class TokenEncoder(Encoder):
             self.shape_ = list(check_numbers(X).shape[1:])
         else:
             self.shape_ = [1, *common_shape(check_images(X), _LONGEST_SIDE)[1:]]
-        self.length_, values = int(np.prod(self.shape_)), self._values(X)
+        self.length_ = int(np.prod(self.shape_))
+        values = self._values(X)
         eight_bit = kind != "rows" and are_bytes(X)
         self.range_ = [0, 255] if eight_bit else [float(values.min()), float(values.max())]
         if not np.ptp(self.range_):

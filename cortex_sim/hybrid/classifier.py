@@ -23,7 +23,7 @@ from cortex_sim.hybrid.transformer import DEFAULTS, Transformer, Vectors
 
 HALVES = ("column", "transformer")
 
-_FREEDOM = 3.0  # logistic regression's C, for vectors of unit variance in all
+_VARIANCE = 3.0  # of the vectors in all, as logistic regression sees them: more lets it fit closer
 
 
 class HybridClassifier(ClassifierMixin, BaseEstimator):
@@ -156,8 +156,8 @@ def _white(samples: list[Any]) -> float:
 
 def _fit_head(vectors: Vectors, labels: NDArray[np.intp]) -> Scores:
     """``(classes, dimensions + 1)``: a linear layer, with its bias last."""
-    mean, spread = vectors.mean(axis=0), np.sqrt(vectors.var(axis=0).sum()) or 1
-    linear = LogisticRegression(C=_FREEDOM, max_iter=1000).fit((vectors - mean) / spread, labels)
+    mean, spread = vectors.mean(axis=0), np.sqrt(vectors.var(axis=0).sum() / _VARIANCE) or 1
+    linear = LogisticRegression(max_iter=1000).fit((vectors - mean) / spread, labels)
     weights = linear.coef_ / spread
     head = np.column_stack([weights, linear.intercept_ - weights @ mean]).astype(float)
     return head if len(head) > 1 else np.vstack([-head, head]) / 2

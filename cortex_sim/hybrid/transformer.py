@@ -53,7 +53,7 @@ class Transformer:
                 batch = order[first : first + size]
                 found = self._vectors([unseen[key] for key in batch], white)
                 for key, vector in zip(batch, found, strict=True):
-                    vectors[key] = _seen[key] = vector / np.linalg.norm(vector)
+                    vectors[key] = _seen[key] = vector
                 bar.show(first + len(batch), "")
         return np.array([vectors[key] for key in keys])
 
@@ -61,7 +61,7 @@ class Transformer:
         """The vector of a fixed input, by which to know this model again."""
         ramp = np.linspace(0, 1, 3 * 64).reshape(1, 8, 8, 3)
         vector: Vectors = self._vectors(["a fixed sentence" if self._text else ramp], 1)[0]
-        return vector / np.linalg.norm(vector)
+        return vector
 
     def _samples(self, X: Any) -> list[Any]:
         """Sentences, or stacks of pictures."""
@@ -79,12 +79,14 @@ class Transformer:
         if self._text:
             inputs = self._prepare(list(samples)).to(self._model.device)
             present = inputs["attention_mask"][..., None]
-            return np.array((self._model(**inputs).last_hidden_state * present).sum(1).cpu())
-        pictures = [_rgb(picture, white) for stack in samples for picture in stack]
-        states = self._model(**self._prepare(pictures).to(self._model.device)).last_hidden_state
-        # The class token, or a convolutional network's mean over the picture.
-        each = states[:, 0] if states.ndim == 3 else states.flatten(2).mean(2)
-        return np.array(each.unflatten(0, (len(samples), -1)).mean(1).cpu())
+            vectors = (self._model(**inputs).last_hidden_state * present).sum(1)
+        else:
+            pictures = [_rgb(picture, white) for stack in samples for picture in stack]
+            states = self._model(**self._prepare(pictures).to(self._model.device)).last_hidden_state
+            # The class token, or a convolutional network's mean over the picture.
+            each = states[:, 0] if states.ndim == 3 else states.flatten(2).mean(2)
+            vectors = each.unflatten(0, (len(samples), -1)).sum(1)
+        return np.asarray(torch.nn.functional.normalize(vectors).cpu().numpy())
 
 
 @lru_cache(2)

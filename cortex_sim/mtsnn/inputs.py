@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.feature_selection import f_classif
 
 from cortex_sim.data.series import Values
-from cortex_sim.data.series_arrays import Series, filled, resampled
+from cortex_sim.data.series_arrays import Series, check_length, filled, resampled
 
 MAX_LENGTH = 100_000
 MAX_CHANNELS = 1_000
@@ -91,17 +91,12 @@ class Preparation:
 
     def check(self, series: Series) -> None:
         """Refuse series of another kind than the training set's."""
-        channels, length = series[0].shape
-        if channels != len(self.mean):
+        if (channels := len(series[0])) != len(self.mean):
             raise ValueError(
                 f"the series have {channels} channels, but the training set had {len(self.mean)}"
             )
-        regular = self.fixed_length and isinstance(series, np.ndarray)
-        if regular and (length < self.length or not np.isnan(series[0][:, self.length :]).all()):
-            raise ValueError(
-                f"X has {length} features, but MTSNNClassifier is expecting {self.length} "
-                "features as input: every training series had that length"
-            )
+        if self.fixed_length:
+            check_length(series, self.length, "MTSNNClassifier")
 
     def batches(self, series: Series, size: int | None = None) -> Iterator[Values]:
         """The encoder's input, `size` series at a time, as ``(size, views * channels, length)``."""

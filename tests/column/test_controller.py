@@ -48,6 +48,12 @@ def test_reward_for_every_vote_count(either, rule):
     assert_allclose(reward[trials, 1 - labels], -punishment, atol=1e-15)
 
 
+def test_shares_divide_an_unclear_presentation_among_its_contenders(either):
+    counts = [[5, 4, 0]] * 4 + [[0, 0, 0]] * 3 + [[0, 6, 1]] * 3
+    reward = tally([counts], [0], "shares", lead=4)["reward"]
+    assert_allclose(reward, [[1 - (2 + 1) / 10, -(2 + 1 + 3) / 10, -1 / 10]])
+
+
 def test_silence_ties_and_small_leads_are_no_vote_and_raise_the_noise(either):
     unclear = [[0, 0, 0], [4, 4, 1], [5, 4, 0]]
     clear = [[6, 4, 0]] * 4 + [[0, 0, 2]] * 3

@@ -34,21 +34,22 @@ def assert_same(ours, theirs):
     assert_array_equal(ours[2], theirs[2])
 
 
-@pytest.mark.parametrize("reference", ["runtime", "cpp_standalone"])
-def test_without_noise_training_gives_stock_brian2s_spikes(on, tmp_path, reference):
+@pytest.mark.parametrize(
+    ("reference", "settings"),
+    [("runtime", {}), ("cpp_standalone", {}), ("runtime", {"neuron": "taif", "encoder": "ttfs"})],
+)
+def test_training_gives_stock_brian2s_spikes(on, tmp_path, reference, settings):
     with on("cortex") as device:
-        ours = train(noise=0)
+        ours = train(**settings)
         assert device.python_objects == []
     with on(reference, **({"directory": str(tmp_path)} if reference != "runtime" else {})):
-        assert_same(ours, train(noise=0))
+        assert_same(ours, train(**settings))
     weights = ours[1]
     assert min(weights.input.std(), weights.readout.std(), weights.thresholds.max()) > 1e-3
 
 
 def test_batches_do_not_change_the_result(cortex):
-    cortex.seed(3)
     whole = train()
-    cortex.seed(3)
     assert_same(whole, train(batches=4))
 
 

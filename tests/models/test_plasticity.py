@@ -34,6 +34,12 @@ def test_stdp_window_is_two_exponentials(either):
     assert_allclose(synapses.w[:] - 0.5, expected, rtol=1e-10)
 
 
+def test_stdp_fades_over_its_critical_period(either):
+    rule, times = STDP(critical_period=30 * ms), np.array([1, 20, 60])
+    synapses = learn(rule, firing_at(times), firing_at(times + 5), 70 * ms, j="i")
+    assert_allclose(synapses.w[:] - 0.5, 0.01 * np.exp(-5 / 20 - times / 30), rtol=1e-10)
+
+
 def test_stdp_keeps_weights_within_bounds(cortex):
     synapses = learn(STDP(a_plus=5, a_minus=5), firing_at([5]), firing_at([3, 7]), 10 * ms)
     assert synapses.w[:].tolist() == [0, 1]

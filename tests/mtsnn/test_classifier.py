@@ -196,4 +196,4 @@ def test_files_of_format_1_still_give_their_answers(recipe):
 def test_a_missing_pytorch_gives_its_install_command():
     code = "import sys, cortex_sim; sys.modules['torch'] = None; cortex_sim.MTSNNClassifier"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert 'pip install "torch' in done.stderr.splitlines()[-1]
+    assert "pip install torch" in done.stderr.splitlines()[-1]
