@@ -92,7 +92,8 @@ def write_accuracies(path: Path, scores: Mapping[tuple[str, str], ArrayLike]) ->
         xlim=(0, 1.01),
         ylim=(len(rows) - 0.5, -0.5),
     )
-    figure.legend(
+    legend: Any = figure.legend  # its stubs lack the places outside
+    legend(
         list(handles.values()), list(handles), loc="outside upper center", ncols=7, frameon=False
     )
     figure.savefig(path.with_suffix(".png"), dpi=100)

@@ -36,7 +36,7 @@ def test_a_sentences_vector_is_its_own_mean_token_whatever_the_batch():
     with torch.no_grad():
         tokens = AutoTokenizer.from_pretrained(name)(sentences[0], return_tensors="pt")
         mean = AutoModel.from_pretrained(name)(**tokens).last_hidden_state[0].mean(0)
-    found = Transformer(name, "sentences").embed(sentences, 255, False)[0]
+    found = Transformer(name, "sentences", False).embed(sentences, 255)[0]
     assert_allclose(found, (mean / mean.norm()).numpy(), atol=1e-5)
 
 

@@ -82,7 +82,7 @@ def train(
         raise ValueError("MT-SNN takes time series. For images and videos, use the column")
     if model == "hybrid" and series:
         raise ValueError("the hybrid takes sentences, images or videos, not time series")
-    if model == "column" and series:
+    if model == "column" and series and not _are_complete_rows(X):
         encoder = encoder or "delta"
     options: dict[str, Any] = {
         "rule": rule,
@@ -136,6 +136,11 @@ def _classifier(model: str, options: dict[str, Any]) -> Any:
     for name in options.keys() - classifier.get_params():
         raise ValueError(f"--{name} does not apply to {_TITLES[model]}")
     return classifier.set_params(**options)
+
+
+def _are_complete_rows(X: Any) -> bool:
+    """Those may be features, not series. The column tells by their smoothness."""
+    return getattr(X, "ndim", 0) == 2 and bool((X == X).all())
 
 
 def _free_name(data: Path) -> Path:

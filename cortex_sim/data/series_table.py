@@ -26,6 +26,7 @@ from cortex_sim.data.table import (
 _SAMPLE = 60  # lines
 _TOKEN = re.compile(r"[^\s;|,\"]+")
 _TIME_NAMES = {"t", "time", "timestamp", "timestep", "step"}
+_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 _ROW_NAMES = ID_NAMES | {"unnamed: 0"}
 _THOUSANDS = re.compile(r"\s*-?[1-9][0-9]{0,2},[0-9]{3}\s*")
 
@@ -64,6 +65,7 @@ def parse_table(text: str, label_column: Column = None, length: int | None = Non
             rows.append(_Row(number, line, len(cells), values, {k: cells[k] for k in words}))
     header, rows = _split_header(rows, split)
     _check_widths(rows, header)
+    _check_for_summary(rows)
     aside = _aside(rows, header)
     label = None
     if str(label_column) != "0":
@@ -175,6 +177,14 @@ def _check_widths(rows: list[_Row], header: list[str]) -> None:
                 f"line {row.line} has {row.width} cells, but most have {usual}. If the series "
                 "do differ in length, pad the shorter ones with NaN"
             )
+
+
+def _check_for_summary(rows: list[_Row]) -> None:
+    """A spreadsheet's last row of totals would pass for a series, and a class, of its own."""
+    words = Counter(column_name(word) for row in rows for word in row.words.values())
+    for word in rows[-1].words.values():
+        if column_name(word) in _SUMMARIES and words[column_name(word)] == 1:
+            raise ValueError(f"line {rows[-1].line} seems to be a summary ({word!r}): remove it")
 
 
 def _aside(rows: list[_Row], header: list[str]) -> list[int]:

@@ -5,15 +5,22 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from cortex_sim.data.clip import Clip
 
 Kind = Literal["sentences", "videos", "images", "series", "rows"]
 
+_LONG = 8
+
 
 def kind_of(X: Any) -> Kind:
-    """A last axis of 1 or 3 after height and width is colour. "series" are of unequal lengths."""
-    samples = X
+    """A last axis of 1 or 3 after height and width is colour.
+
+    "series" differ in length, or have channels that are far longer than they are many.
+    """
+    if issparse(samples := X):
+        return "rows"
     if not isinstance(X, list | tuple):
         samples = np.asarray(X)
         if samples.dtype.kind in "OUT" and samples.shape[1:] in ((), (1,)):
@@ -27,8 +34,10 @@ def kind_of(X: Any) -> Kind:
         return "videos"
     if all(len(shape) < 2 for shape in shapes):
         return "series" if len(shapes) > 1 else "rows"
-    same_channels = len(shapes) > 1 and len({shape[:-1] for shape in shapes}) == 1
-    return "series" if same_channels and not are_bytes(samples) else "images"
+    channels = {shape[:-1] for shape in shapes}
+    long = all(len(shape) == 2 and shape[1] >= _LONG * shape[0] for shape in shapes)
+    series = len(channels) == 1 and (long or len(shapes) > 1) and not are_bytes(samples)
+    return "series" if series else "images"
 
 
 def are_bytes(X: Any) -> bool:

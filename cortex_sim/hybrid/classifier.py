@@ -93,8 +93,8 @@ class HybridClassifier(ClassifierMixin, BaseEstimator):
         name = fspath(self.transformer or DEFAULTS[kind])
         name = str(Path(name).resolve()) if Path(name).is_dir() else name
         white = 255.0 if kind == "sentences" else _white(samples)
-        transformer = Transformer(name, kind)
-        vectors = transformer.embed(samples, white, self.progress)
+        transformer = Transformer(name, kind, self.progress)
+        vectors = transformer.embed(samples, white)
 
         column = clone(self.column or ColumnClassifier())
         column.set_params(progress=column.progress and self.progress)
@@ -128,11 +128,11 @@ class HybridClassifier(ClassifierMixin, BaseEstimator):
     def half_scores(self, X: Any) -> dict[str, Scores]:
         """``(samples, classes)`` of the "column", in Hz, and of the "transformer", as logits."""
         check_is_fitted(self)
-        transformer = Transformer(self.transformer_, self.kind_)
+        transformer = Transformer(self.transformer_, self.kind_, self.progress)
         probe = transformer.probe()
         if probe.shape != self.probe_.shape or probe @ self.probe_ < 0.999:
             raise ValueError(f"{self.transformer_!r} is no longer the transformer of this model")
-        logits = _apply(self.head_, transformer.embed(X, self.white_, self.progress))
+        logits = _apply(self.head_, transformer.embed(X, self.white_))
         return dict(zip(HALVES, (self.column_.activity(X), logits), strict=True))
 
     def save(self, path: str | PathLike[str]) -> None:

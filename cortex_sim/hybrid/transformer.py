@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import torch
 import transformers
 from cachetools import LRUCache
 from numpy.typing import NDArray
+from transformers.utils import logging
 
 from cortex_sim.data.clip import STILLS, evenly
 from cortex_sim.encoders.samples import check_images, check_sentences, check_videos
@@ -34,21 +35,25 @@ _seen: LRUCache[tuple[bytes, ...], Vectors] = LRUCache(256 << 20, lambda each: e
 class Transformer:
     """A model for `kind` of sample, from Hugging Face or a folder. None of its own code runs."""
 
-    def __init__(self, name: str, kind: str) -> None:
-        self._kind, self._text = kind, kind == "sentences"
+    def __init__(self, name: str, kind: str, progress: bool) -> None:
+        self._kind, self._text, self._progress = kind, kind == "sentences", progress
         folder = Path(name)
         edited = max((each.stat().st_mtime_ns for each in folder.glob("*")), default=0)
         self._identity = repr((name, edited)).encode()
-        self._model, self._prepare = _load(name, self._text, edited)
+        with ExitStack() as stack:
+            if not progress and logging.is_progress_bar_enabled():
+                logging.disable_progress_bar()
+                stack.callback(logging.enable_progress_bar)
+            self._model, self._prepare = _load(name, self._text, edited)
 
-    def embed(self, X: Any, white: float, progress: bool) -> Vectors:
+    def embed(self, X: Any, white: float) -> Vectors:
         """Unit vectors. A video's is the mean over a few frames, whatever their order."""
         samples = self._samples(X)
         keys = [(self._identity, _checksum(each, white)) for each in samples]
         vectors = {key: _seen[key] for key in keys if key in _seen}
         unseen = {key: each for key, each in zip(keys, samples, strict=True) if key not in vectors}
         order, size = sorted(unseen, key=lambda key: len(unseen[key])), _AT_ONCE[self._kind]
-        with closing(LazyBar(progress, "Transformer", len(order), " samples")) as bar:
+        with closing(LazyBar(self._progress, "Transformer", len(order), " samples")) as bar:
             for first in range(0, len(order), size):
                 batch = order[first : first + size]
                 found = self._vectors([unseen[key] for key in batch], white)

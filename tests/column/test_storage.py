@@ -42,6 +42,16 @@ def test_files_of_format_1_still_give_their_answers(name):
     assert_allclose(model.predict_proba(expected["X"]), expected["shares"], atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    "name", ["differences", "frames", "delta", "images", "ttfs", "gaussian", "hybrid"]
+)
+def test_files_of_format_2_still_give_their_answers(name):
+    expected = json.loads((SAVED / "format-2.json").read_text())[name]
+    model = cortex_sim.load(SAVED / f"format-2-{name}.cortex")
+    # Another CPU can round a picture's means otherwise, which moves a spike or two.
+    assert_allclose(model.predict_proba(expected["X"]), expected["shares"], atol=0.01)
+
+
 def test_damage_anywhere_is_an_error_or_harmless(trained, tmp_path):
     path = tmp_path / "model"
     trained.save(path)

@@ -260,3 +260,9 @@ def test_any_text_is_read_or_refused_with_a_message(read, start, pieces):
         assert str(error).startswith("cannot read")
     else:
         assert labels is None or len(labels) == len(series) > 0
+
+
+def test_a_row_of_totals_is_not_taken_for_a_series(tmp_path):
+    (path := tmp_path / "a.csv").write_text("up,1.5,2,3\ndown,3,2.5,1\nup,0,1,2\nTotal,4.5,5.5,6\n")
+    with pytest.raises(ValueError, match="line 4 seems to be a summary"):
+        read_dataset(path)

@@ -123,6 +123,7 @@ def test_pictures_are_brought_to_the_training_size_and_colour():
         ([np.zeros((5, 8, 8)), np.zeros((6, 8, 8, 3))], FrameDifferenceEncoder),
         ([Clip(np.zeros((5, 8, 3)))], FrameDifferenceEncoder),
         ([[1, 2], [1, 2, 3]], DeltaEncoder),
+        (np.zeros((2, 6, 1000)), DeltaEncoder),
         (NOISE.cumsum(axis=1), DeltaEncoder),
         (NOISE + np.arange(240), ValueEncoder),
         (gaussian_filter(NOISE.reshape(-1, 20, 12), (0, 2, 2)).reshape(-1, 240), ValueEncoder),
