@@ -15,7 +15,7 @@ ENCODERS = {
 def main() -> None:
     chosen = study.options(__doc__, list(ENCODERS))
     cases = {
-        (encoder, name): (name, {"encoder": encoder})
+        (name, encoder): (name, {"encoder": encoder})
         for name in chosen.sets
         for encoder in ENCODERS[name]
     }

@@ -7,7 +7,7 @@ from experiments.sets import SENTENCES
 
 def main() -> None:
     chosen = study.options(__doc__, ["Digits", *SENTENCES])
-    cases = {(rule, name): (name, {"rule": rule}) for rule in RULES for name in chosen.sets}
+    cases = {(name, rule): (name, {"rule": rule}) for name in chosen.sets for rule in RULES}
     study.write_accuracies(chosen.out / "rules", study.compare(chosen, cases))
 
 

@@ -71,29 +71,20 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]
 
 
 def write_accuracies(path: Path, scores: Mapping[tuple[str, str], ArrayLike]) -> None:
-    """A table of means and a chart of every seed, from accuracies by row and column."""
-    rows, columns = (list(dict.fromkeys(names)) for names in zip(*scores, strict=True))
+    """A table of means and a chart of every seed, from accuracies by set and variant."""
+    sets, variants = (list(dict.fromkeys(names)) for names in zip(*scores, strict=True))
     means = {key: f"{np.mean(np.asarray(each)):.3f}" for key, each in scores.items()}
-    write_table(
-        path, ["", *columns], ([r, *(means.get((r, c), "") for c in columns)] for r in rows)
-    )
-    figure = Figure((8, 1.2 + 0.2 * len(rows) * (len(columns) + 0.5)), layout="constrained")
-    axes, handles = figure.subplots(), {}
-    for (row, column), each in scores.items():
-        number, values = columns.index(column), np.asarray(each)
-        height = rows.index(row) + 0.8 * ((number + 0.5) / len(columns) - 0.5)
-        handles[column] = axes.barh(
-            height, values.mean(), 0.8 / len(columns), color=COLOURS[number]
-        )
-        axes.plot(values, np.full(len(values), height), "k|", markersize=5)
-    axes.set_yticks(range(len(rows)), rows)
-    axes.set(
-        xlabel="held-out accuracy (a mark for each seed)",
-        xlim=(0, 1.01),
-        ylim=(len(rows) - 0.5, -0.5),
-    )
-    legend: Any = figure.legend  # its stubs lack the places outside
-    legend(
-        list(handles.values()), list(handles), loc="outside upper center", ncols=7, frameon=False
-    )
+    cells = [["", *variants], *([s, *(means.get((s, v), "") for v in variants)] for s in sets)]
+    header, *rows = zip(*cells, strict=True) if len(variants) > 3 else cells
+    write_table(path, header, rows)
+
+    figure = Figure((8, 0.8 + 0.2 * (len(scores) + len(sets) / 2)), layout="constrained")
+    axes, heights = figure.subplots(), []
+    for number, ((name, _), each) in enumerate(scores.items()):
+        group, values = sets.index(name), np.asarray(each)
+        heights.append(-number - group / 2)
+        axes.barh(heights[-1], values.mean(), color=COLOURS[1 + group % 2])
+        axes.plot(values, np.full(len(values), heights[-1]), "k|")
+    axes.set_yticks(heights, list(map(": ".join, scores)))
+    axes.set(xlabel="held-out accuracy (a mark for each seed)", xlim=(0, 1.01), ymargin=0.01)
     figure.savefig(path.with_suffix(".png"), dpi=100)

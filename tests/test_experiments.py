@@ -15,7 +15,7 @@ from matplotlib.image import imread
         ("column_forgetting", "forgetting", None, 5),
         ("column_bias", "bias", None, 12),
         ("column_rules", "rules", "Amazon", 4),
-        ("column_encoders", "encoders", "ItalyPowerDemand", 2),
+        ("column_encoders", "encoders", "ItalyPowerDemand", 1),
         ("column_stdp", "stdp", "ItalyPowerDemand", 1),
         ("hybrid_accuracy", "hybrid", "Amazon", 1),
     ],
