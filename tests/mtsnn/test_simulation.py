@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from torch.nn import functional
 
 from cortex_sim import MTSNNClassifier, plots, read_dataset
+from cortex_sim.data.series_arrays import check_series
 from cortex_sim.mtsnn import simulation, stages
-from cortex_sim.mtsnn.inputs import check_series
 from cortex_sim.mtsnn.prediction import Predictor
 
 
