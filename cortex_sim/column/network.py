@@ -32,9 +32,9 @@ class Lesson:
     """What a network is to learn: the class of each trial, and how."""
 
     labels: NDArray[np.integer]
-    rule: str = "votes"
-    stdp: bool = True
-    seed: int = 0
+    rule: str
+    stdp: bool
+    seed: int
     """Of the noise."""
     earlier: int = 0
     """The trials that the network has had. Its noise goes on from there."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from cortex_sim.column.cells import CELLS
 from cortex_sim.column.design import Design, Weights
-from cortex_sim.data.model_file import write_model
+from cortex_sim.data.model_file import storable_parameters, write_model
 from cortex_sim.encoders import ENCODERS, Encoder
 
 _ENCODER_NAMES = {kind: name for name, kind in ENCODERS.items()}
@@ -20,11 +20,9 @@ def save(model: Any, path: str | PathLike[str]) -> None:
 
 def parameters_of(model: Any) -> dict[str, Any]:
     """What `with_parameters` reads."""
-    parameters: dict[str, Any] = model.get_params(deep=False)
+    parameters = storable_parameters(model)
     if isinstance(model.encoder, Encoder):
         parameters["encoder"] = _describe(model.encoder)
-    if isinstance(model.random_state, np.random.RandomState):
-        parameters["random_state"] = None  # it has moved on; `seed_` holds what it gave
     return parameters
 
 

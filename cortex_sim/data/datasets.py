@@ -32,11 +32,10 @@ def read_dataset(
 ) -> tuple[Any, NDArray[Any] | None]:
     """Read time series, sentences, images or videos, and their labels.
 
-    Images and videos are in one folder for each class. Series
-    may be in delimited text (UCR's ``.tsv`` and ``.txt``, CSV), ``.ts``, ARFF or NumPy
-    files, and sentences in TSV or CSV. Any of them may be compressed. The delimiter, a header, a
-    title above it and the order of the columns are recognised. Where the file leaves a doubt, a
-    ``ValueError`` says what would settle it.
+    Images and videos are in one folder for each class. Series may be in delimited text (UCR's
+    ``.tsv`` and ``.txt``, CSV), ``.ts``, ARFF or NumPy files, and sentences in TSV or CSV. Those
+    files may be compressed. The delimiter, a header, a title above it and the order of the columns
+    are recognised. Where the file leaves a doubt, a ``ValueError`` says what would settle it.
 
     Parameters
     ----------

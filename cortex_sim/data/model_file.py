@@ -40,6 +40,14 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
+def storable_parameters(model: Any) -> dict[str, Any]:
+    """An estimator's parameters. A ``RandomState`` has moved on since the fit, and becomes None."""
+    parameters: dict[str, Any] = model.get_params(deep=False)
+    if isinstance(model.random_state, np.random.RandomState):
+        parameters["random_state"] = None
+    return parameters
+
+
 def write_model(
     path: str | os.PathLike[str], kind: str, contents: Mapping[str, Any], compress: bool = True
 ) -> None:

@@ -9,6 +9,8 @@ from sklearn.utils import check_array
 
 from cortex_sim.data.series import Values, without_padding
 
+MAX_CHANNELS = 1_000
+
 Series = NDArray[np.floating] | list[Values]
 """``(n, channels, length)``, or a list of ``(channels, length)``."""
 
@@ -37,6 +39,12 @@ def check_series(X: Any) -> Series:
                 "Each must be (length,) or (channels, length), with the same channels"
             )
     return series
+
+
+def check_channels(series: Series, channels: int) -> None:
+    """Refuse another number of `channels` than the training set's."""
+    if (found := len(series[0])) != channels:
+        raise ValueError(f"the series have {found} channels, but the training set had {channels}")
 
 
 def check_length(series: Series, length: int, model: str) -> None:

@@ -8,12 +8,19 @@ from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 from scipy.sparse import csr_array
 
-from cortex_sim.data.series_arrays import Series, check_length, check_series, filled, resampled
+from cortex_sim.data.series_arrays import (
+    MAX_CHANNELS,
+    Series,
+    check_channels,
+    check_length,
+    check_series,
+    filled,
+    resampled,
+)
 from cortex_sim.encoders.base import MAX_WINDOW
 from cortex_sim.encoders.pictures import averaging
 from cortex_sim.encoders.timed import TimedEncoder
 
-MAX_CHANNELS = 1_000
 _RATE = 1.2  # spikes in a step, for a usual change
 _BAND_SHARE = 0.35  # of that rate: a band's neurons stay active for longer than a part's
 
@@ -61,6 +68,7 @@ class DeltaEncoder(TimedEncoder):
         series = check_series(X)
         if hasattr(self, "n_features_in_"):
             check_length(series, self.n_features_in_, "DeltaEncoder")
+        check_channels(series, len(self.centres_))
         return self._rows(map(self._code, self._on_steps(series)), self.window)
 
     def _on_steps(self, X: Series) -> Iterator[NDArray[np.floating]]:
@@ -74,11 +82,6 @@ class DeltaEncoder(TimedEncoder):
                 yield first + (whole - first) @ averaging(self.window + 1, length).T
 
     def _code(self, values: NDArray[np.floating]) -> NDArray[np.floating]:
-        if len(values) != len(self.centres_):
-            raise ValueError(
-                f"the series have {len(values)} channels, but the training set had "
-                f"{len(self.centres_)}"
-            )
         middles, bands = (values[:, 1:] + values[:, :-1]) / 2, np.arange(self.bands)
         band = np.array(
             [np.interp(*pair, bands) for pair in zip(middles, self.centres_, strict=True)]

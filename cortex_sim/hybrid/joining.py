@@ -10,18 +10,14 @@ Scores = NDArray[np.float64]
 _PENALTY = 0.1  # on the weights of scores of unit spread
 
 
-def centred(scores: Scores) -> Scores:
-    """Each sample's scores, less their mean over the classes."""
-    return scores - scores.mean(axis=-1, keepdims=True)
-
-
 def fit_weights(scores: Scores, labels: NDArray[np.intp]) -> Scores:
     """The weights, none negative, whose sum of ``(halves, samples, classes)`` best predicts labels.
 
     So few parameters can be fitted on a few dozen samples, and can switch either half off.
     """
-    spreads = np.sqrt(np.mean(centred(scores) ** 2, axis=(1, 2))) + 1e-12
-    unit, right = centred(scores) / spreads[:, None, None], np.eye(scores.shape[2])[labels]
+    centred = scores - scores.mean(axis=-1, keepdims=True)
+    spreads = np.sqrt(np.mean(centred**2, axis=(1, 2))) + 1e-12
+    unit, right = centred / spreads[:, None, None], np.eye(scores.shape[2])[labels]
 
     def loss(weights: Scores) -> tuple[float, Scores]:
         logs = log_softmax(np.tensordot(weights, unit, 1), axis=1)

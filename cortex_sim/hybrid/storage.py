@@ -3,11 +3,9 @@
 from os import PathLike, fspath
 from typing import Any
 
-import numpy as np
-
 from cortex_sim.column import storage
 from cortex_sim.column.classifier import ColumnClassifier
-from cortex_sim.data.model_file import write_model
+from cortex_sim.data.model_file import storable_parameters, write_model
 
 _LEARNED = (
     "classes",
@@ -23,11 +21,9 @@ _LEARNED = (
 
 def save(model: Any, path: str | PathLike[str]) -> None:
     """Write `model`'s parameters and all that it has learned."""
-    parameters = model.get_params(deep=False)
+    parameters = storable_parameters(model)
     parameters["transformer"] = model.transformer and fspath(model.transformer)
     parameters["column"] = model.column and storage.parameters_of(model.column)
-    if isinstance(model.random_state, np.random.RandomState):
-        parameters["random_state"] = None  # it has moved on
     learned = {name: getattr(model, f"{name}_") for name in _LEARNED}
     column = storage.contents_of(model.column_)
     write_model(path, "hybrid", {"parameters": parameters, "column": column, **learned})

@@ -10,10 +10,16 @@ from numpy.typing import NDArray
 from sklearn.feature_selection import f_classif
 
 from cortex_sim.data.series import Values
-from cortex_sim.data.series_arrays import Series, check_length, filled, resampled
+from cortex_sim.data.series_arrays import (
+    MAX_CHANNELS,
+    Series,
+    check_channels,
+    check_length,
+    filled,
+    resampled,
+)
 
 MAX_LENGTH = 100_000
-MAX_CHANNELS = 1_000
 
 _SIGNIFICANT = 0.01
 _NEGLIGIBLE = 0.01  # a spread of means or log-deviations, as left by rounding normalised series
@@ -91,10 +97,7 @@ class Preparation:
 
     def check(self, series: Series) -> None:
         """Refuse series of another kind than the training set's."""
-        if (channels := len(series[0])) != len(self.mean):
-            raise ValueError(
-                f"the series have {channels} channels, but the training set had {len(self.mean)}"
-            )
+        check_channels(series, len(self.mean))
         if self.fixed_length:
             check_length(series, self.length, "MTSNNClassifier")
 

@@ -4,9 +4,7 @@ from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
-import numpy as np
-
-from cortex_sim.data.model_file import write_model
+from cortex_sim.data.model_file import storable_parameters, write_model
 from cortex_sim.mtsnn.architecture import Architecture, Bank, Block, check_timesteps
 from cortex_sim.mtsnn.folded import Folded
 from cortex_sim.mtsnn.inputs import Preparation
@@ -16,11 +14,9 @@ from cortex_sim.mtsnn.recipes import Recipe
 
 def save(model: Any, path: str | PathLike[str]) -> None:
     """Write `model`'s parameters and all that it has learned, but nothing of this machine."""
-    parameters = model.get_params(deep=False) | {"checkpoint": None, "device": "auto"}
+    parameters = storable_parameters(model) | {"checkpoint": None, "device": "auto"}
     if isinstance(model.recipe, Recipe):
         parameters["recipe"] = asdict(model.recipe)
-    if isinstance(model.random_state, np.random.RandomState):
-        parameters["random_state"] = None  # it has moved on
     contents = {
         "parameters": parameters,
         "architecture": asdict(model.networks_[0].architecture),
