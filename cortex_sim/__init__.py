@@ -1,7 +1,7 @@
 """A spiking simulator that speaks Brian2.
 
-Importing this package makes ``brian2.set_device("cortex")`` available. It does not import
-Brian2, which takes over a second: the public names load on first use.
+Importing this package makes ``brian2.set_device("cortex")`` and ``"cortex_cuda"`` available. It
+does not import Brian2, which takes over a second: the public names load on first use.
 """
 
 from importlib import import_module
@@ -35,7 +35,7 @@ _HOMES = {
     "read_dataset": "cortex_sim.data.datasets",
 }
 
-register_post_import_hook(lambda _: import_module("cortex_sim.engine"), "brian2")
+register_post_import_hook(lambda _: import_module("cortex_sim.backends"), "brian2")
 
 
 def __getattr__(name: str) -> Any:

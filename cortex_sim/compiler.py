@@ -1,4 +1,4 @@
-"""Turns C++ source into a loaded library, through a disk cache."""
+"""Turns C++ source into a loaded library or a program, through a disk cache."""
 
 import ctypes
 import hashlib
@@ -7,6 +7,7 @@ import platform
 import shlex
 import subprocess
 import tempfile
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -48,7 +49,7 @@ def compiler_command() -> tuple[str, ...]:
 
 def require_compiler() -> None:
     """Raise `CompilerError` now, before Brian2 can wrap it in an error of its own."""
-    _target(compiler_command())
+    target(compiler_command())
 
 
 def load_library(
@@ -56,13 +57,12 @@ def load_library(
 ) -> ctypes.CDLL:
     """Compile `source` unless the cache holds it, and load it into this process.
 
-    An entry is named after its own checksum and arrives by a rename, so a reader never loads
-    a file that is damaged or still being written. `users_files` says that `source` or `options`
-    refer to C++ files that may have been edited, whose text then joins the key.
+    `users_files` says that `source` or `options` refer to C++ files that may have been edited,
+    whose text then joins the key.
     """
     command = compiler_command()
-    files = _call([*command, "-E", *options, "-x", "c++", "-"], source) if users_files else ""
-    key = digest(repr((_target(command), command, options, source, files)).encode())
+    files = call([*command, "-E", *options, "-x", "c++", "-"], source) if users_files else ""
+    key = digest(repr((target(command), command, options, source, files)).encode())
     return _load(cache_folder() / kind / key, command, source, options)
 
 
@@ -70,24 +70,34 @@ def load_library(
 def _load(
     entry: Path, command: tuple[str, ...], source: str, options: tuple[str, ...]
 ) -> ctypes.CDLL:
-    for path in entry.glob("*.so"):
-        if path.stem == digest(path.read_bytes()):
-            return ctypes.CDLL(str(path))
-    entry.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=entry) as scratch:
-        code, built = Path(scratch, "source.cpp"), Path(scratch, "built")
-        code.write_text(source, encoding="utf-8")
+    def make(built: Path) -> None:
+        (code := built.with_name("source.cpp")).write_text(source, encoding="utf-8")
         code = code.replace(entry / code.name)
-        vector_maths = ["-fveclib=libmvec"] if _wants_veclib(_target(command)) else []
-        _call([*command, *vector_maths, "-shared", str(code), "-o", str(built), *options])
-        path = built.replace(entry / f"{digest(built.read_bytes())}.so")
-    return ctypes.CDLL(str(path))
+        vector_maths = ["-fveclib=libmvec"] if _wants_veclib(target(command)) else []
+        call([*command, *vector_maths, "-shared", str(code), "-o", str(built), *options])
+
+    return ctypes.CDLL(str(cached(entry, ".so", make)))
+
+
+def cached(entry: Path, suffix: str, make: Callable[[Path], None]) -> Path:
+    """The file in the cache's folder `entry`. If there is none, `make` writes the path it gets.
+
+    The file is named after its own checksum and arrives by a rename, so a reader never takes
+    one that is damaged or still being written.
+    """
+    for path in entry.glob(f"*{suffix}"):
+        if path.stem == digest(path.read_bytes()):
+            return path
+    entry.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=entry.absolute()) as scratch:
+        make(built := Path(scratch, "built"))
+        return built.replace(entry / f"{digest(built.read_bytes())}{suffix}")
 
 
 @cache
-def _target(command: tuple[str, ...]) -> str:
+def target(command: tuple[str, ...]) -> str:
     """The predefined macros, which name the compiler's version and this CPU's instructions."""
-    return "".join(sorted(_call([*command, "-dM", "-E", "-x", "c++", os.devnull]).splitlines()))
+    return "".join(sorted(call([*command, "-dM", "-E", "-x", "c++", os.devnull]).splitlines()))
 
 
 def _wants_veclib(macros: str) -> bool:
@@ -95,10 +105,11 @@ def _wants_veclib(macros: str) -> bool:
     return "__clang__" in macros and "__x86_64__" in macros and platform.libc_ver()[0] == "glibc"
 
 
-def _call(command: list[str], source: str = "") -> str:
+def call(command: Sequence[str], source: str = "", folder: Path | None = None) -> str:
+    """A compiler's output. If it fails, `CompilerError` gives its first error."""
     try:
         done = subprocess.run(
-            command, input=source, capture_output=True, text=True, errors="replace"
+            command, input=source, cwd=folder, capture_output=True, text=True, errors="replace"
         )
     except OSError as error:
         raise CompilerError(

@@ -9,6 +9,7 @@ import typer
 from wrapt import register_post_import_hook
 
 from cortex_sim.cli.demo import demo
+from cortex_sim.cli.doctor import doctor
 from cortex_sim.cli.predict import evaluate, predict
 from cortex_sim.cli.run import SETTINGS, run
 from cortex_sim.cli.train import train
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, train, predict, evaluate):
+for command in (demo, train, predict, evaluate, doctor):
     app.command()(command)
 app.command(context_settings=SETTINGS)(run)
 

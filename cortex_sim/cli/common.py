@@ -26,6 +26,11 @@ LabelColumn = Annotated[
 ]
 Encoding = Annotated[str, typer.Option(help="The data file's encoding, such as cp1252 or utf-16.")]
 
+Backend = Annotated[
+    str | None,
+    typer.Option(help="cpu or cuda. By default the CPU, but for MT-SNN a card if there is one."),
+]
+
 HELD_OUT = 0.2
 
 

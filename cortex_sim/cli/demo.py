@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 
 import cortex_sim
-from cortex_sim.cli.common import HELD_OUT, AsJson, Seed, accuracy, hold_out, report
+from cortex_sim.cli.common import HELD_OUT, AsJson, Backend, Seed, accuracy, hold_out, report
 
 _SHOWN = 3
 
 
 def demo(
     out: Annotated[Path, typer.Option(help="The folder for the pictures.")] = Path("cortex-demo"),
+    backend: Backend = None,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -27,7 +28,7 @@ def demo(
     out.mkdir(parents=True, exist_ok=True)
     digits = load_digits()
     X, X_test, y, y_test = hold_out(digits.images, digits.target, HELD_OUT, seed)
-    model = cortex_sim.ColumnClassifier(random_state=seed).fit(X, y)
+    model = cortex_sim.ColumnClassifier(backend=backend or "cpu", random_state=seed).fit(X, y)
     score = accuracy(model, X_test, y_test)
 
     raster, curve = out / "raster.png", out / "learning.png"

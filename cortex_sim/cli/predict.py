@@ -7,13 +7,14 @@ from cortex_sim.cli import common
 def predict(
     model: common.ModelFile,
     data: common.Data,
+    backend: common.Backend = None,
     text_column: common.TextColumn = None,
     label_column: common.LabelColumn = None,
     encoding: common.Encoding = "utf-8",
     as_json: common.AsJson = False,
 ) -> None:
     """Print a label for each sample, one to a line, then a tab and its file if it has one."""
-    classifier = cortex_sim.load(model)
+    classifier = cortex_sim.load(model, backend)
     X, _ = cortex_sim.read_dataset(
         data,
         text_column=text_column,
@@ -36,13 +37,14 @@ def predict(
 def evaluate(
     model: common.ModelFile,
     data: common.Data,
+    backend: common.Backend = None,
     text_column: common.TextColumn = None,
     label_column: common.LabelColumn = None,
     encoding: common.Encoding = "utf-8",
     as_json: common.AsJson = False,
 ) -> None:
     """Print a model's accuracy on labelled data."""
-    classifier = cortex_sim.load(model)
+    classifier = cortex_sim.load(model, backend)
     X, y = common.read_labelled(
         data,
         text_column=text_column,

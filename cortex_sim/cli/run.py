@@ -4,7 +4,7 @@ import runpy
 import sys
 import traceback
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -20,6 +20,7 @@ def run(
     threads: Annotated[
         int | None, typer.Option(min=1, help="A fixed number of threads. By default, the fastest.")
     ] = None,
+    backend: Annotated[Literal["cpu", "cuda"], typer.Option(help="Where it runs.")] = "cpu",
 ) -> None:
     """Run an unmodified Brian2 script on our engine, whichever CPU device it selects."""
     if not script.is_file():
@@ -28,9 +29,10 @@ def run(
 
     from cortex_sim.engine import CompilerError
 
-    device = all_devices["runtime"] = all_devices["cpp_standalone"] = all_devices["cortex"]
+    device = all_devices["cortex" if backend == "cpu" else "cortex_cuda"]
     device.default_threads = threads
-    set_device("cortex")
+    all_devices.update(runtime=device, cpp_standalone=device, cortex=device)
+    set_device(device)
     sys.argv = [str(script), *(arguments or [])]
     sys.path.insert(0, str(script.resolve().parent))
     try:

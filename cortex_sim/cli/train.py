@@ -51,8 +51,10 @@ def train(
         Path | None,
         typer.Option(help="MT-SNN: the folder of checkpoints. By default in the cache."),
     ] = None,
-    backend: Annotated[
-        str | None, typer.Option(help="Where it trains: cpu or, for MT-SNN, cuda.")
+    backend: common.Backend = None,
+    build_only: Annotated[
+        Path | None,
+        typer.Option(help="Column: only write the CUDA project to this folder, and compile it."),
     ] = None,
     text_column: common.TextColumn = None,
     label_column: common.LabelColumn = None,
@@ -74,7 +76,8 @@ def train(
         common.check_labels(y, y_test)
     elif holdout != 0:
         X, X_test, y, y_test = common.hold_out(X, y, holdout, seed)
-    _check_destination(out or _free_name(data), [data, test])
+    if build_only is None:
+        _check_destination(out or _free_name(data), [data, test])
 
     series = common.are_series(data, X)
     model = model or ("mtsnn" if series else "column")
@@ -92,12 +95,21 @@ def train(
         "neuron": neuron,
         "timesteps": timesteps,
         "checkpoint": checkpoint,
-        "backend": backend,
+        "backend": backend or ("cuda" if build_only else None),
         "epochs": epochs,
         "random_state": seed,
     }
     classifier = _classifier(model, {k: each for k, each in options.items() if each is not None})
     started = time.perf_counter()
+    if build_only is not None:
+        if model != "column":
+            raise ValueError(f"--build-only does not apply to {_TITLES[model]}: add --model column")
+        classifier.build(X, y, build_only)
+        program, seconds = build_only / "main", time.perf_counter() - started
+        text = (
+            f"Built {program} in {seconds:.1f} s. Without --build-only, this needs no compile now"
+        )
+        return common.report(as_json, text, program=str(program), seconds=seconds)
     try:
         classifier.fit(X, y)
     except KeyboardInterrupt as interruption:

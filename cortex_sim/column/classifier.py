@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from cortex_sim.backends import BACKENDS, use_backend
+from cortex_sim.backends import BACKENDS, check_backend, use_backend
 from cortex_sim.column import storage, trials
 from cortex_sim.column.cells import CELLS
 from cortex_sim.column.design import Design, Weights
@@ -61,7 +61,7 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
     stdp
         Whether the synapses into the hidden layer learn.
     backend
-        "cpu", the compiled engine.
+        "cpu", the compiled engine, or "cuda".
     progress
         Whether `fit` draws a progress bar on standard error.
     random_state
@@ -141,7 +141,18 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train a new network. If this fails or is interrupted, the old one stays."""
+        self._validate_params()
+        check_backend(self.backend)
         return self._learn(self.plan(X, y))
+
+    def build(self, X: Any, y: Any, folder: str | PathLike[str]) -> None:
+        """Write the program that `fit` would run to `folder`, and compile it. It needs no GPU."""
+        self._validate_params()
+        with use_backend(self.backend, build_only=folder):
+            plan = self.plan(X, y)
+            network = ColumnNetwork(plan.design, plan.weights, plan.lesson)
+            trials.load(network, list(plan.trials))
+            network.run(len(plan.lesson.labels))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Go on learning: one trial for each sample, in the order given, at a steady rate.
@@ -205,7 +216,7 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
             learned = network.weights(), answered_right(network, plan.lesson.labels)
         self.weights_, self.history_ = learned
         self.classes_, self.encoder_, self.design_ = plan.classes, plan.encoder, plan.design
-        self.seed_ = plan.seed
+        self.seed_ = plan.lesson.seed
         return self
 
     @property

@@ -16,6 +16,7 @@ from brian2 import (
 )
 from numpy.typing import NDArray
 
+from cortex_sim.backends import room_for
 from cortex_sim.column import dosing
 from cortex_sim.column.cells import CELLS
 from cortex_sim.column.controller import ORDER, Controller
@@ -84,7 +85,8 @@ class ColumnNetwork:
             w_total=len(weights.readout),
             period=self._trial.dt,
         )
-        self.input = SpikeGeneratorGroup(design.inputs, [], [] * ms, clock=self._step, name="input")
+        inputs = room_for(design.inputs)
+        self.input = SpikeGeneratorGroup(inputs, [], [] * ms, clock=self._step, name="input")
         self.hidden = self._hidden(weights)
         self.columns = self._columns(noise_seed)
         self.controller = self._controller()
@@ -147,7 +149,7 @@ class ColumnNetwork:
         incoming = np.empty(self._wiring.input.shape)
         incoming.flat[self._input_order] = self.input_synapses.w[:]
         readout = np.array(self.readout_synapses.w[:]).reshape(-1, self.design.hidden)
-        rise = np.array(self.hidden.rise[:])
+        rise = np.array(self.hidden.rise[: self.design.hidden])
         return replace(self._wiring, input=incoming, thresholds=rise, readout=readout)
 
     def _hidden(self, weights: Weights) -> NeuronGroup:
@@ -158,8 +160,9 @@ class ColumnNetwork:
             mechanisms += [_COUNT, self._reward_stdp.source]
             mechanisms += [self._stdp.target] * self._lesson.stdp
             restart += "\nsource_trace = 0"
-        hidden = model.group(design.hidden, *mechanisms, clock=self._step, name="hidden")
-        hidden.rise = weights.thresholds
+        size = room_for(design.hidden)  # those to spare get no input, and never fire
+        hidden = model.group(size, *mechanisms, clock=self._step, name="hidden")
+        hidden.rise = np.pad(weights.thresholds, (0, size - design.hidden))
         _at(hidden, "restart", self._presentation, restart)
         if self._lesson:
             hidden.namespace.update(

@@ -45,9 +45,10 @@ class Recorder:
     def result(self, classes: NDArray[Any]) -> Recording:
         """What the monitors hold."""
         design, step = self._network.design, float(DT / ms)
+        sizes = design.inputs, design.hidden, design.column_neurons
         source, hidden, output = (
-            Layer(len(each.source), np.round(each.t / DT - 1) * step, np.array(each.i))
-            for each in self._monitors
+            Layer(size, np.round(each.t / DT - 1) * step, np.array(each.i))
+            for size, each in zip(sizes, self._monitors, strict=True)
         )
         column, neuron = np.divmod(output.neurons, design.column_size)
         columns = {

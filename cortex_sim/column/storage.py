@@ -20,7 +20,7 @@ def save(model: Any, path: str | PathLike[str]) -> None:
 
 def parameters_of(model: Any) -> dict[str, Any]:
     """What `with_parameters` reads."""
-    parameters = storable_parameters(model)
+    parameters = storable_parameters(model) | {"backend": "cpu"}  # that is the machine's choice
     if isinstance(model.encoder, Encoder):
         parameters["encoder"] = _describe(model.encoder)
     return parameters

@@ -30,7 +30,10 @@ class Plan:
     weights: Weights
     lesson: Lesson
     trials: Iterator[Trial]
-    seed: int
+
+    @property
+    def seed(self) -> int:
+        return self.lesson.seed
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,7 @@ class Start:
             return np.random.default_rng([self.seed, 2, lesson.earlier + number])
 
         spikes = encode(self.design, self.encoder, self.intensities, rows, rng)
-        return Plan(
-            self.classes, self.encoder, self.design, self.weights, lesson, spikes, self.seed
-        )
+        return Plan(self.classes, self.encoder, self.design, self.weights, lesson, spikes)
 
 
 def check_length(design: Design, trials: int) -> None:

@@ -142,7 +142,9 @@ class CortexDevice(RuntimeDevice):
             namespace = get_local_namespace(level=level + 3)
         if profile is None:
             profile = self.build_options.get("profile", False)
-        run_network(self, network, duration, report, float(report_period), namespace, profile)
+        self.advance(network, duration, report, float(report_period), namespace, profile)
+
+    advance = run_network
 
     def prepare(
         self,

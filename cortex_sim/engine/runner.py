@@ -30,9 +30,7 @@ def run_network(
     profile: bool,
 ) -> None:
     """Advance `network` by `duration`, as Brian2's runtime mode would."""
-    length = float(duration)
-    if not length >= 0:
-        raise ValueError(f"Function 'run' expected a non-negative duration but got '{duration}'")
+    length = checked_length(duration)
     objects = _sorted_objects(network)
     clocks = list(dict.fromkeys(each.clock for each in objects))
     network._clocks = set(clocks)
@@ -43,7 +41,7 @@ def run_network(
     if not objects:
         return
     network._stopped = Network._globally_stopped = False
-    notify = _reporter(report)
+    notify = reporter(report)
 
     began = reported = time.perf_counter()
     if notify:
@@ -73,11 +71,18 @@ def run_network(
     done = (network.t_ - first) / length if _stopped(network) and length else 1.0
     device._last_run_time, device._last_run_completed_fraction = elapsed, done
     device.threads_used = pace.threads
-    _warn_of_invalid_values(objects)
+    warn_of_invalid_values(objects)
     if notify:
         notify(elapsed * second, done, start, duration)
     network._profiling_info = _profile(objects, program) if profile else None
     _finish(network, objects)
+
+
+def checked_length(duration: Quantity) -> float:
+    """In seconds."""
+    if not float(duration) >= 0:
+        raise ValueError(f"Function 'run' expected a non-negative duration but got '{duration}'")
+    return float(duration)
 
 
 def _sorted_objects(network: Network) -> list[BrianObject]:
@@ -129,7 +134,7 @@ def _stopped(network: Network) -> bool:
     return bool(network._stopped or Network._globally_stopped)
 
 
-def _warn_of_invalid_values(objects: Sequence[BrianObject]) -> None:
+def warn_of_invalid_values(objects: Sequence[BrianObject]) -> None:
     """Brian2's check for NaN and overflow, after a quicker one that finds any cause for it."""
     for group in objects:
         equations = vars(group).get("equations")
@@ -142,7 +147,8 @@ def _warn_of_invalid_values(objects: Sequence[BrianObject]) -> None:
                 group._check_for_invalid_states()
 
 
-def _reporter(report: str | Report | None) -> Report | None:
+def reporter(report: str | Report | None) -> Report | None:
+    """The function that the ``report`` argument of ``run`` stands for."""
     streams = {"text": sys.stdout, "stdout": sys.stdout, "stderr": sys.stderr}
     if report is None or callable(report):
         return report
@@ -150,8 +156,8 @@ def _reporter(report: str | Report | None) -> Report | None:
         raise TypeError(f"report must be a function or a string, not {type(report).__name__}")
     if report not in streams:
         raise ValueError(f"report must be a function or one of {list(streams)}, not {report!r}")
-    reporter: Report = TextReport(streams[report])
-    return reporter
+    text: Report = TextReport(streams[report])
+    return text
 
 
 def _profile(objects: Sequence[BrianObject], program: Program) -> list[tuple[str, Quantity]]:

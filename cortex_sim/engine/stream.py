@@ -15,31 +15,25 @@ class Stream:
 
     def __init__(self) -> None:
         self.position = np.zeros(1, np.uint64)
-        self._seen: bytes | None = b""
-
-    def detach(self, seed: int) -> None:
-        """Start from `seed`, and from now on leave NumPy's generator alone."""
-        self.position[:] = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-        self._seen = None
+        self._seen = b""
 
     def follow(self) -> None:
         """Call before compiled code draws."""
-        if self._seen is not None and self._seen != _numpy_state():
+        if self._seen != _numpy_state():
             self.position[:] = np.random.randint(2**64, dtype=np.uint64)  # noqa: NPY002
             self.settle()
 
     def settle(self) -> None:
         """Call after a run, in which Python code may have drawn from NumPy's generator too."""
-        if self._seen is not None:
-            self._seen = _numpy_state()
+        self._seen = _numpy_state()
 
     @property
-    def state(self) -> tuple[int, bytes | None]:
+    def state(self) -> tuple[int, bytes]:
         """What ``Network.store`` keeps."""
         return int(self.position[0]), self._seen
 
     @state.setter
-    def state(self, state: tuple[int, bytes | None]) -> None:
+    def state(self, state: tuple[int, bytes]) -> None:
         self.position[0], self._seen = state
 
 

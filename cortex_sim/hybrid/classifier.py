@@ -14,6 +14,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
+from cortex_sim.backends import check_backend
 from cortex_sim.column.classifier import ColumnClassifier
 from cortex_sim.data.labels import check_count, encode_labels
 from cortex_sim.encoders.samples import are_bytes, kind_of
@@ -82,6 +83,7 @@ class HybridClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Train both halves and join them. If this fails or is interrupted, the old model stays."""
         self._validate_params()
+        check_backend(self.column.backend if self.column else "cpu")
         classes, labels = encode_labels(y)
         if (kind := kind_of(X)) not in DEFAULTS:
             raise ValueError("the hybrid takes sentences, images or videos, not rows of numbers")

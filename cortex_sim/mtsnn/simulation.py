@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from cortex_sim.backends import use_backend
+from cortex_sim.backends import check_backend, use_backend
 from cortex_sim.data.series_arrays import Series, check_series
 from cortex_sim.mtsnn.encoder import taps
 from cortex_sim.mtsnn.folded import Folded, output_scores
@@ -58,6 +58,7 @@ class SpikingNetwork:
         classes: NDArray[Any],
         backend: str,
     ) -> None:
+        check_backend(backend)
         self._networks, self._preparation = networks, preparation
         self._classes, self._backend = classes, backend
 

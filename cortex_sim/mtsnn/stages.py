@@ -17,6 +17,7 @@ from brian2 import (
     SpikeMonitor,
     StateMonitor,
     Synapses,
+    TimedArray,
     ms,
 )
 from numpy.typing import NDArray
@@ -129,7 +130,10 @@ class EncoderStage(Stage):
         filters = taps(folded).tocoo()
         positions = np.arange(architecture.length, dtype=np.int32)[:, None]
         _check_size(len(positions) * filters.nnz)
-        self.source = NeuronGroup(filters.shape[1], "x : 1", clock=self._clock)
+        self.source = NeuronGroup(filters.shape[1], "x : 1", clock=self._clock, namespace={})
+        show = "x = series((t_in_timesteps - first) // steps * dt, i)"
+        self._show = self.source.run_regularly(show, when="before_start")
+        self._show.active = False  # but for a batch, `x` is the caller's to set
         self.network.add(self.source)
         summed = Mechanism("filtered : 1", constants={"grid": GRID})
         rounded = "floor(filtered / grid + 0.5) * grid"
@@ -142,9 +146,14 @@ class EncoderStage(Stage):
         self._wire("encoder", synapses, (sources.ravel(), targets.ravel(), weights))
 
     def _present(self, inputs: NDArray[Any]) -> None:
-        for values in flat_input(self._folded.architecture, torch.from_numpy(inputs)):
-            self.source.x_[:] = values.numpy()
-            self.network.run(self._steps * DT, namespace={})
+        values = flat_input(self._folded.architecture, torch.from_numpy(inputs)).numpy()
+        first = round(float(self.network.t / DT))
+        self.source.namespace.update(series=TimedArray(values, DT), first=first, steps=self._steps)
+        self._show.active = True
+        try:
+            self.network.run(len(values) * self._steps * DT, namespace={})
+        finally:
+            self._show.active = False
 
 
 class BlockStage(Stage):

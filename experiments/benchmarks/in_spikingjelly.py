@@ -71,6 +71,6 @@ class Peer(nn.Module):
         counts = x.detach().sum((2, 3))
         kept = counts.argsort(dim=0, descending=True, stable=True)[:steps].sort(0).values
         if self.gather:
-            rows = kept * x.shape[1] + torch.arange(x.shape[1])
+            rows = kept * x.shape[1] + torch.arange(x.shape[1], device=x.device)
             return x.flatten(0, 1).index_select(0, rows.flatten()).unflatten(0, kept.shape)
         return x * torch.zeros_like(counts).scatter_(0, kept, 1)[..., None, None]

@@ -1,6 +1,6 @@
 """Times MT-SNN's default recipe beside the same architecture on SpikingJelly.
 
-    python -m experiments.benchmarks.mtsnn [--lengths 24 150 ...] [--threads 1]
+    python -m experiments.benchmarks.mtsnn [--lengths 24 150 ...] [--threads 1] [--device cuda]
 
 A training step updates each of the recipe's networks with one batch. Our prediction is the whole
 of ``predict_proba``; SpikingJelly gets its input ready-made, in the batch size that suits it best.
@@ -22,6 +22,7 @@ from cortex_sim.mtsnn.training import Learner, Lesson, learn
 from experiments.benchmarks.in_spikingjelly import Peer
 
 STEPS, SERIES, TURNS = 10, 256, 3
+LENGTHS = (24, 150, 500, 2000)
 PEER_BATCHES = (4, 16, 64, 256)
 VARIANTS = {"all steps": False, "gathered": True}
 
@@ -36,12 +37,14 @@ def best_times(jobs: Mapping[str, Sequence[Job]]) -> dict[str, float]:
             for job in options:
                 started = time.perf_counter()
                 job()
+                if torch.cuda.is_initialized():
+                    torch.cuda.synchronize()
                 best[name] = min(best[name], time.perf_counter() - started)
     return best
 
 
 def peer_training(peers: list[Peer], inputs: list[torch.Tensor], lesson: Lesson) -> Job:
-    size = lesson.recipe.batch_size
+    size, labels = lesson.recipe.batch_size, lesson.labels.to(inputs[0].device)
     optimisers = [torch.optim.AdamW(peer.parameters(), fused=True) for peer in peers]
 
     def job() -> None:
@@ -50,7 +53,7 @@ def peer_training(peers: list[Peer], inputs: list[torch.Tensor], lesson: Lesson)
                 rows = slice(step * size, (step + 1) * size)
                 logits = peer([each[rows] for each in inputs])
                 optimiser.zero_grad()
-                torch.nn.functional.cross_entropy(logits, lesson.labels[rows]).backward()
+                torch.nn.functional.cross_entropy(logits, labels[rows]).backward()
                 optimiser.step()
 
     return job
@@ -62,17 +65,17 @@ def peer_prediction(peers: list[Peer], inputs: list[torch.Tensor], size: int) ->
         sum(peer(list(batch)) for peer in peers)
 
 
-def measure(length: int) -> dict[str, dict[str, float]]:
+def measure(length: int, device: str) -> dict[str, dict[str, float]]:
     """Milliseconds for a training step and for a prediction, by contestant."""
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(SERIES, length)).cumsum(axis=1), np.arange(SERIES) % 4
-    model = MTSNNClassifier(epochs=1, device="cpu", progress=False, random_state=0).fit(X, y)
+    model = MTSNNClassifier(epochs=1, device=device, progress=False, random_state=0).fit(X, y)
     lesson = replace(model.plan(X, y)[2], epochs=100)
     architecture, recipe = lesson.architecture, lesson.recipe
-    inputs = [bank_input(lesson.series, bank) for bank in architecture.banks]
-    learners = [Learner(lesson, [k], torch.device("cpu")) for k in range(recipe.networks)]
+    inputs = [bank_input(lesson.series, bank).to(device) for bank in architecture.banks]
+    learners = [Learner(lesson, [k], torch.device(device)) for k in range(recipe.networks)]
     peers = {
-        name: [Peer(architecture, recipe.channel_dropout, gather) for _ in learners]
+        name: [Peer(architecture, recipe.channel_dropout, gather).to(device) for _ in learners]
         for name, gather in VARIANTS.items()
     }
 
@@ -97,17 +100,22 @@ def measure(length: int) -> dict[str, dict[str, float]]:
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--lengths", nargs="+", type=int, default=[24, 150, 500, 2000])
-    parser.add_argument("--threads", type=int, default=1)
-    options = parser.parse_args()
-    torch.set_num_threads(options.threads)
+def print_table(lengths: Sequence[int], device: str) -> None:
     print("| Length | Task | Ours, ms | " + " | ".join(VARIANTS) + " |")
-    for length in options.lengths:
-        for task, times in measure(length).items():
+    for length in lengths:
+        for task, times in measure(length, device).items():
             cells = [f"{times[k]:.3g} ({times[k] / times['ours']:.1f}x)" for k in VARIANTS]
             print(f"| {length} | {task} | {times['ours']:.3g} | {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--lengths", nargs="+", type=int, default=LENGTHS)
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    options = parser.parse_args()
+    torch.set_num_threads(options.threads)
+    print_table(options.lengths, options.device)
 
 
 if __name__ == "__main__":
