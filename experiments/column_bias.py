@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from cortex_sim import ColumnClassifier, read_dataset
 from cortex_sim.column.rules import RULES
-from cortex_sim.plots.raster import COLOURS
+from cortex_sim.evaluation import grid
+from cortex_sim.plots.style import COLOURS
 from experiments import study
 
 REVIEWS = Path(__file__).with_name("reviews.tsv")  # 100 sentences, model-written and model-labelled
@@ -34,10 +35,12 @@ def biased_column(X: Any, rule: str, seed: int) -> ColumnClassifier:
     return model
 
 
-def run(inputs: int, rule: str, seed: int) -> tuple[NDArray[np.float64], int, int, float]:
+def run(
+    reviews: Any, seed: int, inputs: int, rule: str
+) -> tuple[NDArray[np.float64], int, int, float]:
     """The share right in each repetition, the number right before and after, and seconds in all."""
     started = time.perf_counter()
-    X, labels = read_dataset(REVIEWS)
+    X, labels = reviews
     y, rng = np.asarray(labels), np.random.default_rng(seed)
     each = [rng.permutation(np.flatnonzero(y == label)) for label in ("neg", "pos")]
     rows = np.column_stack(each).ravel()[:inputs]
@@ -51,10 +54,12 @@ def run(inputs: int, rule: str, seed: int) -> tuple[NDArray[np.float64], int, in
 
 def main() -> None:
     chosen = study.options(__doc__)
+    settings = {(n, rule): {"inputs": n, "rule": rule} for n in INPUTS for rule in RULES}
+    results = study.run(chosen, grid(run, {"": read_dataset(REVIEWS)}, settings, chosen.seeds))
     figure, rows = Figure((10, 3.4), layout="constrained"), []
     for axes, inputs in zip(figure.subplots(1, len(INPUTS), sharey=True), INPUTS, strict=True):
         for rule, colour, style in zip(RULES, COLOURS, ("--", ":", "-.", "-"), strict=False):
-            runs = (run(inputs, rule, seed) for seed in chosen.seeds)
+            runs = (results["", (inputs, rule), seed] for seed in chosen.seeds)
             curves, before, after, seconds = map(np.array, zip(*runs, strict=True))
             axes.plot(
                 np.arange(TRIALS // inputs) + 1, curves.mean(0), style, color=colour, label=rule

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 
 from cortex_sim import ColumnClassifier
 from cortex_sim.encoders import WordEncoder
-from cortex_sim.plots.raster import COLOURS
+from cortex_sim.evaluation import grid
+from cortex_sim.plots.style import COLOURS
 from experiments import study
 
 PATTERNS = (10, 30, 100, 300, 1000)
@@ -33,8 +34,8 @@ def recall(patterns: int, seed: int) -> list[float]:
 
 def main() -> None:
     chosen = study.options(__doc__)
-    jobs = [(patterns, seed) for patterns in PATTERNS for seed in chosen.seeds]
-    means = np.reshape(study.in_processes(recall, jobs), (len(PATTERNS), -1, 3)).mean(axis=1)
+    results = study.run(chosen, grid(recall, {n: n for n in PATTERNS}, {"": {}}, chosen.seeds))
+    means = np.reshape(list(results.values()), (-1, len(PATTERNS), len(MEASURES))).mean(axis=0)
     rows = ([f"{n:,}", *(f"{k:.3f}" for k in row)] for n, row in zip(PATTERNS, means, strict=True))
     study.write_table(chosen.out / "forgetting", ["Patterns", *MEASURES], rows)
     figure = Figure((6, 3.5), layout="constrained")

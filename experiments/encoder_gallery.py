@@ -36,8 +36,8 @@ def main() -> None:
         rows.append([name, what, encoder.n_inputs_, encoder.steps, len(steps)])
     figure.supxlabel("time (ms)")
     figure.supylabel("input neuron")
-    figure.savefig(chosen.out / "gallery.png", dpi=90)
     study.write_table(chosen.out / "gallery", ["Encoder", "Of", "Neurons", "Steps", "Spikes"], rows)
+    figure.savefig(chosen.out / "gallery.png", dpi=90)
 
 
 if __name__ == "__main__":

@@ -1,37 +1,38 @@
 """The column, the frozen transformer and their hybrid, side by side."""
 
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
 
 from cortex_sim import HybridClassifier
+from cortex_sim.evaluation import Job
 from experiments import study
-from experiments.sets import SENTENCES, VIDEOS, splits
+from experiments.sets import SENTENCES, VIDEOS, Split, splits
 
 MODELS = ("Column", "Transformer", "Hybrid")
 
 
-def accuracies(folder: Path, name: str, seeds: list[int]) -> NDArray[np.float64]:
-    """``(seeds, models)``. Within one call, the transformer sees each sample only once."""
-    scores = []
-    for seed in seeds:
-        model, right = HybridClassifier(random_state=seed, progress=False), []
-        for X, X_test, y, y_test in splits(folder, name, seed):
-            logits = model.fit(X, y).half_scores(X_test)["transformer"]
-            alone = model.column_.predict(X_test), model.classes_[logits.argmax(axis=1)]
-            right.append([answers == y_test for answers in (*alone, model.predict(X_test))])
-        scores.append(np.hstack(right).mean(axis=1))
-    return np.array(scores)
+def accuracies(folds: list[Split], seed: int) -> NDArray[np.float64]:
+    """Of each of `MODELS`, over all the held-out samples of a set."""
+    model, right = HybridClassifier(random_state=seed, progress=False), []
+    for X, X_test, y, y_test in folds:
+        logits = model.fit(X, y).half_scores(X_test)["transformer"]
+        alone = model.column_.predict(X_test), model.classes_[logits.argmax(axis=1)]
+        right.append([answers == y_test for answers in (*alone, model.predict(X_test))])
+    return np.asarray(np.hstack(right).mean(axis=1))
 
 
 def main() -> None:
     chosen = study.options(__doc__, [*VIDEOS, *SENTENCES])
-    results = study.in_processes(accuracies, [(chosen.data, k, chosen.seeds) for k in chosen.sets])
+    jobs = {
+        (name, seed): Job(accuracies, list(splits(chosen.data, name, seed)), seed=seed)
+        for name in chosen.sets
+        for seed in chosen.seeds
+    }
+    results = study.run(chosen, jobs)
     scores = {
-        (name, model): each
-        for name, result in zip(chosen.sets, results, strict=True)
-        for model, each in zip(MODELS, result.T, strict=True)
+        (name, model): [results[name, seed][number] for seed in chosen.seeds]
+        for name in chosen.sets
+        for number, model in enumerate(MODELS)
     }
     study.write_accuracies(chosen.out / "hybrid", scores)
 

@@ -35,6 +35,12 @@ def read_split(folder: Path, name: str, split: str) -> tuple[Any, Any]:
     raise FileNotFoundError(f"{folder / name} has no {name}_{split} file")
 
 
+def ucr_split(folder: Path, name: str) -> Split:
+    """A UCR set, as the archive divides it."""
+    (X, y), (X_test, y_test) = (read_split(folder, name, k) for k in ("TRAIN", "TEST"))
+    return X, X_test, y, y_test
+
+
 def whole(folder: Path, name: str) -> tuple[Any, Any]:
     """All of "Digits", or of a set of sentences."""
     if name == "Digits":
@@ -46,8 +52,7 @@ def whole(folder: Path, name: str) -> tuple[Any, Any]:
 def splits(folder: Path, name: str, seed: int) -> Iterator[Split]:
     """One split, but for "Actions" one that leaves out each person."""
     if name in SERIES:
-        (X, y), (X_test, y_test) = (read_split(folder / "ucr", name, k) for k in ("TRAIN", "TEST"))
-        yield X, X_test, y, y_test
+        yield ucr_split(folder / "ucr", name)
     elif name in MADE_UP:
         (X, y), (X_test, y_test) = (MADE_UP[name](100, draw) for draw in (0, 1))
         yield X, X_test, y, y_test

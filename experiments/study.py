@@ -1,11 +1,9 @@
-"""What the column's experiments share: their options, their processes, and their output."""
+"""What the experiments share: their options, their job grid, and their output."""
 
 import argparse
-import os
+import sys
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,39 +12,47 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 
 from cortex_sim import ColumnClassifier
-from cortex_sim.plots.raster import COLOURS
-from experiments.sets import splits
+from cortex_sim.evaluation import Job, run_jobs
+from cortex_sim.plots.style import COLOURS
+from experiments.sets import Split, splits
 
 SEEDS = (0, 1, 2)
 
 
-def options(description: str | None, sets: Sequence[str] = ()) -> argparse.Namespace:
-    """The command line. An experiment on `sets` takes the data folder, and a choice of them."""
+def parser(description: str | None) -> argparse.ArgumentParser:
+    """With the options of every experiment."""
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    if sets:
-        parser.add_argument("data", type=Path, help="see experiments/sets.py")
-        parser.add_argument("--sets", nargs="+", choices=sets, default=list(sets))
     parser.add_argument("--seeds", nargs="+", type=int, default=list(SEEDS))
-    parser.add_argument("--out", type=Path, default=Path("results"))
-    chosen = parser.parse_args()
-    chosen.out.mkdir(parents=True, exist_ok=True)
-    return chosen
+    parser.add_argument("--out", type=Path, default=Path("results"), help="also keeps the jobs")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster")
+    parser.add_argument("--workers", type=int, help="local processes; by default one for each core")
+    return parser
 
 
-def in_processes(function: Callable[..., Any], jobs: Iterable[tuple[Any, ...]]) -> list[Any]:
-    """``function(*job)`` for each job, on one core each."""
-    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        return list(pool.map(function, *zip(*jobs, strict=True)))
+def options(description: str | None, sets: Sequence[str] = ()) -> argparse.Namespace:
+    """For the column. An experiment on `sets` takes the data folder, and a choice of them."""
+    own = parser(description)
+    if sets:
+        own.add_argument("data", type=Path, help="see experiments/sets.py")
+        own.add_argument("--sets", nargs="+", choices=sets, default=list(sets))
+    return own.parse_args()
 
 
-def column_accuracy(folder: Path, name: str, seed: int, parameters: dict[str, Any]) -> float:
+def run[Key](chosen: argparse.Namespace, jobs: Mapping[Key, Job]) -> dict[Key, Any]:
+    """The result of each job. If any failed, this ends the program once the others are stored."""
+    outcomes = run_jobs(jobs, chosen.out / "jobs", chosen.scheduler, chosen.workers)
+    if failed := [key for key, each in outcomes.items() if each.error]:
+        sys.exit(f"error: {len(failed)} of {len(jobs)} jobs failed, and a rerun tries only those")
+    return {key: each.result for key, each in outcomes.items()}
+
+
+def column_accuracy(folds: list[Split], seed: int, **parameters: Any) -> float:
     """Over all the held-out samples of a set."""
-    model = ColumnClassifier(random_state=seed, progress=False, **parameters)
+    model = ColumnClassifier(**parameters | {"random_state": seed, "progress": False})
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of unknown words
-        right = [model.fit(X, y).predict(Xt) == yt for X, Xt, y, yt in splits(folder, name, seed)]
+        right = [model.fit(X, y).predict(Xt) == yt for X, Xt, y, yt in folds]
     return float(np.concatenate(right).mean())
 
 
@@ -55,17 +61,24 @@ def compare(
 ) -> dict[tuple[str, str], NDArray[np.float64]]:
     """The accuracy, by seed, of each case: a set and the column's parameters."""
     wanted = {title: case for title, case in cases.items() if case[0] in chosen.sets}
-    jobs = [
-        (chosen.data, name, seed, its) for name, its in wanted.values() for seed in chosen.seeds
-    ]
-    scores = np.reshape(in_processes(column_accuracy, jobs), (len(wanted), -1))
-    return dict(zip(wanted, scores, strict=True))
+    data = {
+        (k, seed): list(splits(chosen.data, k, seed)) for k in chosen.sets for seed in chosen.seeds
+    }
+    defaults = ColumnClassifier().get_params()
+    jobs = {
+        (title, seed): Job(column_accuracy, data[name, seed], defaults | parameters, seed)
+        for seed in chosen.seeds
+        for title, (name, parameters) in wanted.items()
+    }
+    scores = run(chosen, jobs)
+    return {title: np.array([scores[title, seed] for seed in chosen.seeds]) for title in wanted}
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """As Markdown, also on standard output."""
     lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
     text = "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.with_suffix(".md").write_text(text, encoding="utf-8")
     print(text)
 

@@ -15,6 +15,8 @@ import numpy as np
 FORMAT_VERSION = 2
 CHECKPOINT = "checkpoint"
 """The kind of file that holds an unfinished fit."""
+JOB = "job"
+"""The kind that holds the result of one job of a grid."""
 MAX_BYTES = 4 << 30
 """The most that a model file may hold, once unpacked."""
 
@@ -58,7 +60,9 @@ def write_model(
         if isinstance(value, np.generic):
             return value.item()
         if not isinstance(value, np.ndarray):
-            raise ValueError(f"a model file cannot hold {value!r}")
+            raise ValueError(f"the file cannot hold {value!r}")
+        if hasattr(value, "dim"):
+            raise ValueError(f"the file cannot hold the unit of {value!r}: divide by it first")
         if value.dtype.hasobject:
             return {"$objects": value.tolist()}
         arrays[name := f"array{len(arrays)}"] = value
