@@ -50,7 +50,7 @@ def run[Key](chosen: argparse.Namespace, jobs: Mapping[Key, Job]) -> dict[Key, A
 
 def column_accuracy(folds: list[Split], seed: int, **parameters: Any) -> float:
     """Over all the held-out samples of a set."""
-    model = ColumnClassifier(**parameters | {"random_state": seed, "progress": False})
+    model = ColumnClassifier(**parameters).set_params(random_state=seed, progress=False)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of unknown words
         right = [model.fit(X, y).predict(Xt) == yt for X, Xt, y, yt in folds]
     return float(np.concatenate(right).mean())

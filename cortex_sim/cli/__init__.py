@@ -10,6 +10,8 @@ from wrapt import register_post_import_hook
 
 from cortex_sim.cli.demo import demo
 from cortex_sim.cli.doctor import doctor
+from cortex_sim.cli.microcircuit import microcircuit
+from cortex_sim.cli.plot import plot
 from cortex_sim.cli.predict import evaluate, predict
 from cortex_sim.cli.run import SETTINGS, run
 from cortex_sim.cli.train import train
@@ -21,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, train, predict, evaluate, doctor):
+for command in (demo, train, predict, evaluate, plot, microcircuit, doctor):
     app.command()(command)
 app.command(context_settings=SETTINGS)(run)
 

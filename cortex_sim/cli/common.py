@@ -1,6 +1,8 @@
 """Options and output that the commands share."""
 
+import itertools
 import json
+import os
 import warnings
 from pathlib import Path
 from typing import Annotated, Any
@@ -115,3 +117,19 @@ def accuracy(model: Any, X: Any, y: Any) -> float:
     """The share of right answers. Labels are compared as text, as files hold them."""
     pairs = zip(model.predict(X), y, strict=True)
     return sum(str(answer) == str(label) for answer, label in pairs) / len(y)
+
+
+def free_name(stem: str, suffix: str) -> Path:
+    """In the current folder, with a number if the name is taken."""
+    numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    return next(path for each in numbers if not (path := Path(f"{stem}{each}{suffix}")).exists())
+
+
+def check_destination(out: Path, inputs: list[Path | None], what: str) -> None:
+    """Fail before the work, not after it."""
+    if out.is_dir():
+        raise ValueError(f"cannot save {what} as {out}: that is a folder")
+    if out.exists() and any(each and out.samefile(each) for each in inputs):
+        raise ValueError(f"cannot save {what} as {out}: that would overwrite the data")
+    if not (out.parent.is_dir() and os.access(out.parent, os.W_OK)):
+        raise ValueError(f"cannot save {what} as {out}: its folder is missing or read-only")

@@ -1,7 +1,5 @@
 """``cortex-sim train``."""
 
-import itertools
-import os
 import re
 import sys
 import time
@@ -46,6 +44,9 @@ def train(
     neuron: Annotated[
         str | None, typer.Option(help="Column: lif or taif. MT-SNN: taif, if or lif.")
     ] = None,
+    interneurons: Annotated[
+        bool | None, typer.Option("--interneurons", help="Column: inhibit through interneurons.")
+    ] = None,
     timesteps: Annotated[str | None, typer.Option(help="MT-SNN: such as 5-3-1 or 3-2-1.")] = None,
     checkpoint: Annotated[
         Path | None,
@@ -77,7 +78,9 @@ def train(
     elif holdout != 0:
         X, X_test, y, y_test = common.hold_out(X, y, holdout, seed)
     if build_only is None:
-        _check_destination(out or _free_name(data), [data, test])
+        common.check_destination(
+            out or common.free_name(data.absolute().stem, ".cortex"), [data, test], "the model"
+        )
 
     series = common.are_series(data, X)
     model = model or ("mtsnn" if series else "column")
@@ -93,6 +96,7 @@ def train(
         "transformer": transformer,
         "recipe": recipe,
         "neuron": neuron,
+        "interneurons": interneurons,
         "timesteps": timesteps,
         "checkpoint": checkpoint,
         "backend": backend or ("cuda" if build_only else None),
@@ -116,7 +120,7 @@ def train(
         print(*getattr(interruption, "__notes__", []), file=sys.stderr)
         raise
     seconds = time.perf_counter() - started
-    out = out or _free_name(data)
+    out = out or common.free_name(data.absolute().stem, ".cortex")
     classifier.save(out)
 
     lines = [
@@ -153,22 +157,3 @@ def _classifier(model: str, options: dict[str, Any]) -> Any:
 def _are_complete_rows(X: Any) -> bool:
     """Those may be features, not series. The column tells by their smoothness."""
     return getattr(X, "ndim", 0) == 2 and bool((X == X).all())
-
-
-def _free_name(data: Path) -> Path:
-    suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    return next(
-        path
-        for each in suffixes
-        if not (path := Path(f"{data.absolute().stem}{each}.cortex")).exists()
-    )
-
-
-def _check_destination(out: Path, inputs: list[Path | None]) -> None:
-    """Fail before training, not after it."""
-    if out.is_dir():
-        raise ValueError(f"cannot save the model as {out}: that is a folder")
-    if out.exists() and any(each and out.samefile(each) for each in inputs):
-        raise ValueError(f"cannot save the model as {out}: that would overwrite the data")
-    if not (out.parent.is_dir() and os.access(out.parent, os.W_OK)):
-        raise ValueError(f"cannot save the model as {out}: its folder is missing or read-only")

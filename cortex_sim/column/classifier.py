@@ -68,6 +68,8 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
         The seed of the wiring, the order of samples and the noise.
     neuron
         "lif" or "taif", in the hidden layer and the columns.
+    interneurons
+        Whether neurons inhibit through interneurons, so that none both excites and inhibits.
 
     Attributes
     ----------
@@ -107,6 +109,7 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
         "progress": ["boolean"],
         "random_state": ["random_state"],
         "neuron": [StrOptions(set(CELLS))],
+        "interneurons": ["boolean"],
     }
 
     def __init__(
@@ -124,6 +127,7 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
         progress: bool = True,
         random_state: int | np.random.RandomState | None = None,
         neuron: str = "lif",
+        interneurons: bool = False,
     ) -> None:
         self.encoder = encoder
         self.rule = rule
@@ -138,6 +142,7 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
         self.progress = progress
         self.random_state = random_state
         self.neuron = neuron
+        self.interneurons = interneurons
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train a new network. If this fails or is interrupted, the old one stays."""
@@ -205,6 +210,7 @@ class ColumnClassifier(ClassifierMixin, BaseEstimator):
             margin=self.margin,
             noise=self.noise,
             neuron=self.neuron,
+            interneurons=bool(self.interneurons),
         )
         return trials.Start(classes, encoder, *column, seed, intensities)
 

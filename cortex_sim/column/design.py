@@ -54,6 +54,8 @@ class Design:
     critical_period: int = 600
     """The trials over which `stdp_rate` falls by a factor of e."""
     w_max: float = 4.0
+    interneurons: bool = False
+    """Whether all inhibition goes through interneurons, which takes a step longer."""
 
     @property
     def steps(self) -> int:

@@ -17,7 +17,7 @@ from brian2 import (
 from numpy.typing import NDArray
 
 from cortex_sim.backends import room_for
-from cortex_sim.column import dosing
+from cortex_sim.column import dosing, interneurons
 from cortex_sim.column.cells import CELLS
 from cortex_sim.column.controller import ORDER, Controller
 from cortex_sim.column.design import Design, Weights
@@ -92,28 +92,15 @@ class ColumnNetwork:
         self.controller = self._controller()
         self.input_synapses = self._input_synapses(weights)
         self.readout_synapses = self._readout_synapses(weights)
-        rivals = np.nonzero(self.controller.column_of[:, None] != self.controller.column_of)
         self.network = Network(
             self.input,
             self.hidden,
             self.columns,
             self.input_synapses,
             self.readout_synapses,
-            self._inhibition(
-                self.hidden,
-                self.hidden,
-                _pairs_within(design.hidden, design.pool),
-                design.lateral_strength,
-            ),
-            self._inhibition(
-                self.columns, self.columns, rivals, design.mutual_strength / (design.classes - 1)
-            ),
             self.controller.objects,
         )
-        if design.balance:
-            pairs = np.indices((design.hidden, design.column_neurons), np.int32).reshape(2, -1)
-            strength = design.balance * design.readout_strength
-            self.network.add(self._inhibition(self.hidden, self.columns, pairs, strength))
+        self._add_inhibition()
         self._trials_begun = 0
 
     def load(self, steps: NDArray[np.integer], neurons: NDArray[np.integer]) -> None:
@@ -243,14 +230,34 @@ class ColumnNetwork:
         synapses.w = weights.readout.ravel()
         return synapses
 
-    def _inhibition(
+    def _add_inhibition(self) -> None:
+        design, column_of = self.design, self.controller.column_of
+        hidden, columns = map(self._inhibitors, (self.hidden, self.columns))
+        pools, rivals = _pairs_within(design.hidden, design.pool), column_of[:, None] != column_of
+        self._inhibit(hidden, self.hidden, pools, design.lateral_strength)
+        mutual = design.mutual_strength / (design.classes - 1)
+        self._inhibit(columns, self.columns, np.nonzero(rivals), mutual)
+        if design.balance:
+            pairs = np.indices((design.hidden, design.column_neurons), np.int32).reshape(2, -1)
+            self._inhibit(hidden, self.columns, pairs, design.balance * design.readout_strength)
+
+    def _inhibitors(self, group: NeuronGroup) -> NeuronGroup:
+        """The neurons through which `group` inhibits."""
+        if not self.design.interneurons:
+            return group
+        partners, drive = interneurons.partners(group)
+        _at(partners, "restart", self._presentation, interneurons.INTERNEURON.restart)
+        self.network.add(partners, drive)
+        return partners
+
+    def _inhibit(
         self, source: NeuronGroup, target: NeuronGroup, pairs: Any, strength: float
-    ) -> Synapses:
+    ) -> None:
         name = f"{source.name}_inhibit_{target.name}"
         synapses = inhibitory(source, target, strength * self._cells.nanoamp, name=name)
         synapses.connect(i=pairs[0], j=pairs[1])
         synapses.w = 1
-        return synapses
+        self.network.add(synapses)
 
 
 def _at(group: NeuronGroup | Synapses, step: str, clock: Clock, code: str) -> None:

@@ -12,14 +12,20 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CHECKPOINT = "checkpoint"
 """The kind of file that holds an unfinished fit."""
+RECORDING = "recording"
 JOB = "job"
 """The kind that holds the result of one job of a grid."""
 MAX_BYTES = 4 << 30
 """The most that a model file may hold, once unpacked."""
 
+_NOT_MODELS = {
+    CHECKPOINT: "the checkpoint of an unfinished fit: run that fit again",
+    RECORDING: "a recording: open it with cortex_sim.analysis.Recording.load, or cortex-sim plot",
+    JOB: "the result of a job: run its grid again to get it",
+}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, AttributeError, TypeError)
 
 
@@ -70,6 +76,8 @@ def write_model(
 
     document = {"format_version": FORMAT_VERSION, "kind": kind, "contents": contents}
     text = json.dumps(document, default=store)
+    if len(text) + sum(each.nbytes + 1024 for each in arrays.values()) > MAX_BYTES:
+        raise ValueError(f"{path} would hold more than the limit of {MAX_BYTES >> 30} GiB")
     with replacing(path) as file:
         save = np.savez_compressed if compress else np.savez
         save(file, document=np.frombuffer(text.encode(), np.uint8), **arrays)
@@ -77,7 +85,7 @@ def write_model(
 
 @contextmanager
 def open_model(
-    path: str | os.PathLike[str], kinds: Container[str]
+    path: str | os.PathLike[str], kinds: Container[str] | None
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """A model file's kind and contents. Errors in the block are reported as faults of the file."""
     with Path(path).open("rb") as file:
@@ -89,7 +97,13 @@ def open_model(
             raise ValueError(f"cannot load {path}: {error}") from error
 
 
-def _read(file: BinaryIO, kinds: Container[str]) -> tuple[str, dict[str, Any]]:
+def kind_of(path: str | os.PathLike[str]) -> str:
+    """What a file holds."""
+    with open_model(path, None) as (kind, _):
+        return kind
+
+
+def _read(file: BinaryIO, kinds: Container[str] | None) -> tuple[str, dict[str, Any]]:
     with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         assert archive.zip is not None
         if sum(part.file_size for part in archive.zip.infolist()) > MAX_BYTES:
@@ -103,11 +117,9 @@ def _read(file: BinaryIO, kinds: Container[str]) -> tuple[str, dict[str, Any]]:
             return archive[value["$array"]] if "$array" in value else value
 
         document = json.loads(archive["document"].tobytes(), object_hook=revive)
-    if document["kind"] == CHECKPOINT and CHECKPOINT not in kinds:
-        raise ValueError("it is the checkpoint of an unfinished fit: run that fit again")
-    if document["format_version"] > FORMAT_VERSION or document["kind"] not in kinds:
-        raise ValueError(
-            f"it holds a {document['kind']!r} model in format {document['format_version']}, "
-            "which needs a newer cortex_sim"
-        )
+    kind, version = document["kind"], document["format_version"]
+    if version > FORMAT_VERSION:
+        raise ValueError(f"it holds a {kind!r} in format {version}, which needs a newer cortex_sim")
+    if kinds is not None and kind not in kinds:
+        raise ValueError(f"it is {_NOT_MODELS.get(kind, f'a {kind!r} model: use cortex_sim.load')}")
     return document["kind"], document["contents"]

@@ -44,7 +44,7 @@ def run_jobs[Key](
     ours = version("cortex_sim")
     identities = identify(list(jobs.values()))
     names = [f"{checksum([each, ours])[:32]}.job" for each in identities]
-    known, keys = (dict(zip(names, each, strict=True)) for each in (identities, jobs))
+    known, keys = dict(zip(names, identities, strict=True)), dict(zip(names, jobs, strict=True))
     outcomes = {
         name: Outcome(record, reused=True) for name in known if (record := _read(folder / name))
     }

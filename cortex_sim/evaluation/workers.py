@@ -40,7 +40,7 @@ def in_processes(jobs: Mapping[str, Job], workers: int | None) -> Reports:
         return loky.ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, env=threads)
 
     idle = [new_pool() for _ in range(min(workers or loky.cpu_count(), len(jobs)))]
-    waiting, busy = list(reversed(jobs)), dict[Future[Any], tuple[str, Any]]()
+    waiting, busy = list(jobs)[::-1], dict[Future[Any], tuple[str, Any]]()
     try:
         while waiting or busy:
             while waiting and idle:
@@ -51,8 +51,10 @@ def in_processes(jobs: Mapping[str, Job], workers: int | None) -> Reports:
                 idle.append(new_pool() if isinstance(future.exception(), BrokenExecutor) else pool)
                 yield name, _report(future)
     finally:
-        for pool in [*idle, *(pool for _, pool in busy.values())]:
+        for _, pool in busy.values():
             pool.shutdown(kill_workers=True)
+        for pool in idle:
+            pool.shutdown()
 
 
 def on_cluster(jobs: Mapping[str, Job], scheduler: str) -> Reports:

@@ -1,22 +1,23 @@
 """Pieces of a neuron model, and how they combine into a group."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from brian2 import NeuronGroup
+from brian2 import Equations, NeuronGroup
 
 EVENT_SLOT = "after_end"
 
 
 @dataclass(frozen=True)
 class Mechanism:
-    """Equations and statements to add to a neuron model, such as a spike trace.
+    """Equations and statements to add to a neuron model, such as a receptor or a spike trace.
 
     Parameters
     ----------
     equations
-        Brian2 equations.
+        Brian2 equations. In them, ``v_m`` is the membrane potential of any model, in volt.
     on_spike
         Statements to run after each spike.
     constants
@@ -24,29 +25,65 @@ class Mechanism:
     events
         For each custom event, its condition and the statements that follow it. Both run at the
         very end of a time step, before and after the synaptic pathways that the event drives.
+    current
+        An expression in amp that flows into the neuron.
+    each_step
+        Statements to run at the start of each time step.
+    start
+        Assignments of the first values, one to a line.
+    linear
+        Whether a linear neuron stays linear with it, and so can be integrated exactly. That is
+        taken for granted unless it has a `current`.
     """
 
     equations: str = ""
     on_spike: str = ""
     constants: Mapping[str, Any] = field(default_factory=dict)
     events: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    current: str = ""
+    each_step: str = ""
+    start: str = ""
+    linear: bool = False
+
+
+def checked(mechanisms: Sequence[Any]) -> list[Mechanism]:
+    """Refuse what is not a mechanism."""
+    for each in mechanisms:
+        if not isinstance(each, Mechanism):
+            hint = f". Did you mean {each.__name__}()?" if callable(each) else ""
+            raise TypeError(f"expected a mechanism such as ampa(), not {each!r}{hint}")
+    return list(mechanisms)
+
+
+def currents(mechanisms: Sequence[Mechanism]) -> str:
+    """Their currents, as terms to append to a sum."""
+    return "".join(f" + ({each.current})" for each in checked(mechanisms) if each.current)
 
 
 def assemble(size: int, threshold: str, parts: list[Mechanism], **options: Any) -> NeuronGroup:
     """One group from `parts`. `options` go to ``NeuronGroup``."""
+    names = Counter(name for part in parts for name in Equations(part.equations).names)
+    for name in (name for name, count in names.items() if count > 1):
+        raise ValueError(f"two parts of this neuron define '{name}': give one another name=")
     events = {name: event for part in parts for name, event in part.events.items()}
+    constants = {name: value for part in parts for name, value in part.constants.items()}
     group = NeuronGroup(
         size,
         "\n".join(part.equations for part in parts),
         threshold=threshold,
-        reset="\n".join(line.strip() for part in parts for line in part.on_spike.splitlines()),
+        reset=_lines(part.on_spike for part in parts) or None,
         events={name: condition for name, (condition, _) in events.items()},
-        namespace={name: value for part in parts for name, value in part.constants.items()},
+        namespace=constants | options.pop("namespace", {}),
         **options,
     )
     for name, (_, statements) in events.items():
         group.set_event_schedule(name, when=EVENT_SLOT, order=-100)
         group.run_on_event(name, statements, when=EVENT_SLOT, order=100)
+    for code in (part.each_step for part in parts if part.each_step):
+        group.run_regularly(_lines([code]), when="start", order=-1)  # before monitors record
+    for line in _lines(part.start for part in parts).splitlines():
+        name, expression = line.split("=", 1)
+        group.state(name.strip()).set_item(slice(None), expression.strip(), namespace={})
     return group
 
 
@@ -54,3 +91,7 @@ def require(group: Any, variable: str, remedy: str) -> None:
     """Raise an error that gives the `remedy` if `group` has no `variable`."""
     if variable not in group.variables:
         raise ValueError(f"'{group.name}' has no variable '{variable}': {remedy}")
+
+
+def _lines(texts: Any) -> str:
+    return "\n".join(line.strip() for text in texts for line in text.splitlines() if line.strip())

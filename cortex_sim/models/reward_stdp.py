@@ -1,24 +1,25 @@
 """Reward-modulated STDP with an eligibility trace."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 from brian2 import Quantity, Synapses, ms, second
 
 from cortex_sim.models import periodic
 from cortex_sim.models.mechanism import Mechanism, require
-from cortex_sim.models.synapses import EXCITE, Pathway, weighted
+from cortex_sim.models.parameters import Parameters, default
+from cortex_sim.models.synapses import Pathway, weighted
 
 # A pair enters with the decay that it will have had by the next reward. That is exact, and the
 # eligibility then needs no update in between.
 _FADED = "exp(-((-t_in_timesteps) % timestep(period, dt)) * dt / tau_eligibility)"
-_ON_PRE = f"{EXCITE}\neligibility -= a_minus * {_FADED} * target_trace_post"
+_ON_PRE = f"eligibility -= a_minus * {_FADED} * target_trace_post"
 _ON_POST = f"eligibility += a_plus * {_FADED} * source_trace_pre"
 _ON_REWARD = "w = clip(w + reward_post * eligibility, 0, w_max)\neligibility = 0"
 
 
 @dataclass(frozen=True)
-class RewardSTDP:
+class RewardSTDP(Parameters):
     """Excitatory synapses whose spike pairs count only once a reward follows.
 
     A pair of spikes, ``s = t_post - t_pre`` apart, changes the synapse's eligibility ``e``::
@@ -50,12 +51,15 @@ class RewardSTDP:
 
     a_plus: float = 0.01
     a_minus: float = 0.0025
-    tau_plus: Quantity = field(default_factory=lambda: 20 * ms)
-    tau_minus: Quantity = field(default_factory=lambda: 20 * ms)
-    tau_eligibility: Quantity = field(default_factory=lambda: 1 * second)
+    tau_plus: Quantity = default(20 * ms)
+    tau_minus: Quantity = default(20 * ms)
+    tau_eligibility: Quantity = default(1 * second)
     w_max: float = 1.0
     w_total: float | None = None
-    period: Quantity = field(default_factory=lambda: 100 * ms)
+    period: Quantity = default(100 * ms)
+
+    _POSITIVE = ("tau_plus", "tau_minus", "tau_eligibility", "w_max", "w_total", "period")
+    _OPTIONAL: ClassVar = {"w_total": 1.0}
 
     @property
     def source(self) -> Mechanism:

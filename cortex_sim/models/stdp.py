@@ -1,24 +1,25 @@
 """Spike-timing-dependent plasticity."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from brian2 import Quantity, Synapses, ms
 
 from cortex_sim.models import periodic
 from cortex_sim.models.mechanism import Mechanism
-from cortex_sim.models.synapses import EXCITE, Pathway, weighted
+from cortex_sim.models.parameters import Parameters, default
+from cortex_sim.models.synapses import Pathway, weighted
 
 _TRACES = """
 dpotentiation/dt = -potentiation / tau_plus : 1 (event-driven)
 ddepression/dt = -depression / tau_minus : 1 (event-driven)
 """
-_ON_PRE = f"{EXCITE}\npotentiation += a_plus{{fading}}\nw = clip(w - depression, 0, w_max)"
+_ON_PRE = "potentiation += a_plus{fading}\nw = clip(w - depression, 0, w_max)"
 _ON_POST = "depression += a_minus{fading}\nw = clip(w + potentiation, 0, w_max)"
 
 
 @dataclass(frozen=True)
-class STDP:
+class STDP(Parameters):
     """Excitatory synapses that learn from every pair of spikes, ``s = t_post - t_pre`` apart::
 
         w += a_plus exp(-s / tau_plus)      if s >= 0
@@ -40,12 +41,15 @@ class STDP:
 
     a_plus: float = 0.01
     a_minus: float = 0.0105
-    tau_plus: Quantity = field(default_factory=lambda: 20 * ms)
-    tau_minus: Quantity = field(default_factory=lambda: 20 * ms)
+    tau_plus: Quantity = default(20 * ms)
+    tau_minus: Quantity = default(20 * ms)
     w_max: float = 1.0
     w_total: float | None = None
-    period: Quantity = field(default_factory=lambda: 100 * ms)
+    period: Quantity = default(100 * ms)
     critical_period: Quantity | None = None
+
+    _POSITIVE = ("tau_plus", "tau_minus", "w_max", "w_total", "period", "critical_period")
+    _OPTIONAL: ClassVar = {"w_total": 1.0, "critical_period": 1000 * ms}
 
     @property
     def target(self) -> Mechanism:

@@ -1,14 +1,16 @@
 """The temporal adaptive integrate-and-fire neuron."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from brian2 import NeuronGroup, Quantity, second
+from brian2 import NeuronGroup, Quantity, mV, pF, second
 
-from cortex_sim.models.mechanism import Mechanism, assemble
+from cortex_sim.models.mechanism import Mechanism, assemble, currents
+from cortex_sim.models.parameters import Parameters, default
 
 _EQUATIONS = """
 v : 1
+v_m = v_rest + v * v_unit : volt
 I_syn : 1
 theta : 1
 fatigue : 1
@@ -16,7 +18,7 @@ step : 1
 fired : 1
 """
 _CHARGE = """
-v += bias + I_syn
+v += bias + I_syn{flow}
 I_syn = 0
 step += 1
 """
@@ -28,7 +30,7 @@ fired = 0
 
 
 @dataclass(frozen=True)
-class TAIF:
+class TAIF(Parameters):
     """The neuron of the MT-SNN paper (its Algorithm 2). On each step ``t``, counted from 1::
 
         H = V + X                       X is `bias` plus the last step's synaptic input
@@ -42,6 +44,9 @@ class TAIF:
     ``theta`` relaxes to `v_threshold`. The paper's values of `fatigue_gain` (gamma) and
     `recovery` (delta) are not known; the defaults are ours.
 
+    The model has no units. For receptors, stimuli and gap junctions, it stands for a membrane of
+    that `capacitance` whose potential is ``v_rest + v * v_unit``.
+
     Examples
     --------
     >>> from brian2 import ms
@@ -52,7 +57,12 @@ class TAIF:
     fatigue_gain: float = 0.1
     recovery: float = 0.05
     bias: float = 0.0
-    tau_threshold: Quantity = field(default_factory=lambda: float("inf") * second)
+    tau_threshold: Quantity = default(float("inf") * second)
+    v_rest: Quantity = default(-65 * mV)
+    v_unit: Quantity = default(15 * mV)
+    capacitance: Quantity = default(200 * pF)
+
+    _POSITIVE = ("tau_threshold", "v_unit", "capacitance")
 
     restart = "v = 0\nI_syn = 0\nfatigue = 0\nstep = 0\ntheta = v_threshold"
     """Statements that return a neuron to its first state, as between two inputs."""
@@ -60,8 +70,10 @@ class TAIF:
     def group(self, size: int, *mechanisms: Mechanism, **options: Any) -> NeuronGroup:
         """`size` fresh neurons. `options`, such as ``dt`` or ``name``, go to ``NeuronGroup``."""
         own = Mechanism(_EQUATIONS, "v -= theta\nfired = 1", vars(self))
+        flow = currents(mechanisms)
+        flow = flow and f" + (0 * amp{flow}) * dt / (capacitance * v_unit)"
         group = assemble(size, "v >= theta", [own, *mechanisms], **{"method": "exact", **options})
-        group.run_regularly(_CHARGE, when="groups")
+        group.run_regularly(_CHARGE.format(flow=flow), when="groups", order=1 if flow else 0)
         group.run_regularly(_ADAPT, when="after_resets")
         group.theta = self.v_threshold
         return group

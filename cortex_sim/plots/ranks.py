@@ -29,7 +29,9 @@ def critical_difference(
         align = "right" if left else "left"
         axes.annotate(text, (edge, depth), side, textcoords="offset points", ha=align, va="center")
     for row, (first, last) in enumerate(cliques):
-        axes.plot(places[[first, last]], [0.5 + 0.4 * row] * 2, color=COLOURS[0], linewidth=3)
+        axes.plot(
+            [places[first], places[last]], [0.5 + 0.4 * row] * 2, color=COLOURS[0], linewidth=3
+        )
     axes.set(xlim=(1, count), ylim=(top + half - 0.5, 0), xticks=range(1, count + 1), yticks=[])
     axes.set_xlabel(f"mean rank (critical difference {difference:.2f})")
     axes.xaxis.set(ticks_position="top", label_position="top")

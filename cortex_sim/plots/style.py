@@ -35,3 +35,17 @@ def figure_of(axes: Axes) -> Figure:
 def plain(label: Any) -> str:
     """A label as text that matplotlib will not take for a formula."""
     return str(label).replace("$", r"\$")
+
+
+def legend(axes: Axes) -> None:
+    """Beside the axes, if there is more than one name."""
+    if len(axes.get_legend_handles_labels()[0]) > 1:
+        axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
+
+
+def in_best_unit(largest: Any, name: str) -> tuple[Any, str]:
+    """The unit that suits values up to `largest`, and an axis label with it."""
+    if getattr(largest, "is_dimensionless", True):
+        return 1, plain(name)
+    unit = largest.get_best_unit()
+    return unit, f"{plain(name)} ({unit})"

@@ -5,6 +5,8 @@ from typing import Any
 from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 
+from cortex_sim.plots.style import COLOURS
+
 
 def mtsnn_raster(recording: Any, series: int = 0) -> Figure:
     """Plot one series of ``model.to_network().record(X)``.
@@ -24,7 +26,7 @@ def mtsnn_raster(recording: Any, series: int = 0) -> Figure:
     for row, (name, spikes) in zip(grid, layers.items(), strict=True):
         kept = recording.kept[name][series] if name in recording.kept else range(len(spikes))
         for step, (axes, fired) in enumerate(zip(row, spikes, strict=False)):
-            colour = "0.15" if step in kept else "#D55E00"
+            colour = "0.15" if step in kept else COLOURS[1]
             axes.plot(
                 *fired.nonzero(),
                 ".",

@@ -43,7 +43,7 @@ def main() -> None:
             axes.plot(epochs, curves[name, title].mean(axis=0), label=title, **look)
         axes.set(title=name, xlabel="epoch")
     panels[0].set_ylabel("test accuracy, mean of the seeds")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right", frameon=False)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
     figure.savefig(chosen.out / "ablation.png", dpi=90)
 
 

@@ -44,7 +44,7 @@ def main() -> None:
         axes.set(title=name, xlabel="noise (standard deviation)", xticks=LEVELS)
     study.write_table(chosen.out / "noise", ["Test accuracy at noise", *map(str, LEVELS)], rows)
     panels[0].set_ylabel("test accuracy, and range of the seeds")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right", frameon=False)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
     figure.savefig(chosen.out / "noise.png", dpi=90)
 
 

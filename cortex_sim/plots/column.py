@@ -7,9 +7,8 @@ from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-# Okabe and Ito's colour-blind-safe palette. With more classes, the line style changes.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_LINES = ("-", "--", ":", "-.")
+from cortex_sim.plots.style import line, plain
+
 _MOST_NAMES = 20
 
 
@@ -31,7 +30,7 @@ def column_raster(recording: Any) -> Figure:
     if len(recording.answers) <= _MOST_NAMES:
         for number, answer in enumerate(recording.answers):
             start = number * recording.trial
-            place = (start + recording.trial / 2, 1.03, f"answer: {_plain(answer)}")
+            place = (start + recording.trial / 2, 1.03, f"answer: {plain(answer)}")
             rows[0].text(*place, ha="center", transform=rows[0].get_xaxis_transform())
             for axes in rows:
                 axes.axvline(start, color="0.5", linewidth=0.8)
@@ -41,18 +40,15 @@ def column_raster(recording: Any) -> Figure:
 def _columns(raster: Axes, activity: Axes, recording: Any, edges: np.ndarray) -> None:
     first, middles, lines = 0, [], []
     for number, column in enumerate(recording.columns.values()):
-        cycle, shade = divmod(number, len(COLOURS))
-        _dots(raster, column.times, first + column.neurons, COLOURS[shade])
+        look = line(number)
+        _dots(raster, column.times, first + column.neurons, look["color"])
         rate = np.histogram(column.times, edges)[0] / column.size / (recording.presentation / 1000)
-        style = _LINES[cycle % len(_LINES)]
-        lines.append(
-            activity.stairs(rate, edges, baseline=None, color=COLOURS[shade], linestyle=style)
-        )
+        lines.append(activity.stairs(rate, edges, baseline=None, **look))
         middles.append(first + (column.size - 1) / 2)
         first += column.size
     raster.set(ylabel="columns\n(class)", ylim=(-1, first), yticks=[])
     if len(lines) <= _MOST_NAMES:
-        names = [_plain(label) for label in recording.columns]
+        names = [plain(label) for label in recording.columns]
         raster.set_yticks(middles, names)
         activity.legend(
             lines,
@@ -67,8 +63,3 @@ def _columns(raster: Axes, activity: Axes, recording: Any, edges: np.ndarray) ->
 
 def _dots(axes: Axes, times: np.ndarray, neurons: np.ndarray, colour: str) -> None:
     axes.plot(times, neurons, ".", color=colour, markersize=2, markeredgewidth=0, rasterized=True)
-
-
-def _plain(label: Any) -> str:
-    """A label as text that matplotlib will not take for a formula."""
-    return str(label).replace("$", r"\$")

@@ -1,0 +1,159 @@
+"""The cortical microcircuit of Potjans and Diesmann (2014): 1 mm² of cortex, at any scale."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from brian2 import Clock, Hz, Mohm, Network, PoissonInput, SpikeMonitor, ms, mV, pA
+from numpy.typing import NDArray
+
+from cortex_sim.memory import check_memory
+from cortex_sim.models import microcircuit_tables as tables
+from cortex_sim.models.lif import LIF
+from cortex_sim.models.mechanism import Mechanism
+from cortex_sim.models.synapses import excitatory, inhibitory
+from cortex_sim.models.wiring import connect_pairs
+
+DT = 0.1 * ms
+SMALLEST, LARGEST = 0.001, 5.0
+NEURON = LIF(
+    tau=10 * ms,
+    resistance=40 * Mohm,
+    v_rest=-65 * mV,
+    v_reset=-65 * mV,
+    v_threshold=-50 * mV,
+    bias=0 * pA,
+    tau_syn=0.5 * ms,
+    refractory=2 * ms + DT,  # Brian2 counts from the start of the spike's own step
+)
+
+_STEADY = Mechanism("I_steady : amp (constant)", current="I_steady", linear=True)
+_AT_ONCE = 1 << 20  # synapses, so that sorting them stays in the cache
+_BASE_BYTES, _BYTES_EACH = 0.3e9, 32
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The circuit at one scale. Matrices are ``(target, source)``, and currents are in pA."""
+
+    neurons: NDArray[np.int64]
+    synapses: NDArray[np.int64]
+    external_inputs: NDArray[np.int64]
+    weight: float
+    """Of an excitatory or external synapse."""
+    steady: NDArray[np.float64]
+    """The current that makes up for the mean input that scaling loses."""
+
+    @classmethod
+    def at(cls, scale: float) -> Self:
+        """Neurons and inputs to each are times `scale`, and weights are over its square root."""
+        if not SMALLEST <= scale <= LARGEST:
+            raise ValueError(f"scale must be from {SMALLEST} to {LARGEST:g}, not {scale}")
+        pairs = np.outer(tables.NEURONS, tables.NEURONS)
+        synapses = np.log1p(-tables.PROBABILITIES) / np.log1p(-1 / pairs)
+        ratio = float(NEURON.tau_syn / NEURON.tau)
+        weight = tables.PEAK_MV * mV / NEURON.resistance / pA * ratio ** (1 / (ratio - 1))
+        arrivals = (synapses * tables.RELATIVE_WEIGHTS) @ tables.REFERENCE_HZ / tables.NEURONS
+        arrivals += tables.EXTERNAL_INPUTS * tables.EXTERNAL_HZ
+        return cls(
+            np.round(tables.NEURONS * scale).astype(np.int64),
+            np.round(synapses * scale**2).astype(np.int64),
+            np.round(tables.EXTERNAL_INPUTS * scale).astype(np.int64),
+            float(weight / scale**0.5),
+            (1 - scale**0.5) * weight * arrivals * float(NEURON.tau_syn),
+        )
+
+    @property
+    def bytes(self) -> float:
+        """An estimate of the most memory that building and running it takes."""
+        return _BASE_BYTES + _BYTES_EACH * float(self.synapses.sum())
+
+
+class Microcircuit:
+    """Four layers, each with an excitatory and an inhibitory population, on Poisson background.
+
+    It is built on Brian2's active device, and its random numbers follow Brian2's ``seed``.
+
+    Attributes
+    ----------
+    network
+        The ``brian2.Network``, to run.
+    neurons, populations
+        One group of all the neurons, and its subgroups by name, from "L23E" to "L6I".
+    synapses
+        By the name of their source. ``w`` is relative to an average excitatory synapse.
+    spikes
+        A monitor of all the neurons.
+
+    Examples
+    --------
+    >>> circuit = Microcircuit(scale=0.01)
+    >>> len(circuit.neurons), len(circuit.populations["L4E"])
+    (771, 219)
+    """
+
+    def __init__(self, scale: float = 0.1) -> None:
+        self.sizes = sizes = Sizes.at(scale)
+        check_memory(sizes.bytes, f"the microcircuit at scale {scale:g}", "Use a smaller scale")
+        rng = np.random.default_rng(np.random.randint(2**32))  # noqa: NPY002
+        edges = np.r_[0, sizes.neurons.cumsum()]
+        self.neurons = NEURON.group(int(edges[-1]), _STEADY, clock=Clock(DT))
+        self.neurons.I_steady = sizes.steady.repeat(sizes.neurons) * pA
+        mean, spread = np.repeat([tables.START_MEAN_MV, tables.START_SPREAD_MV], sizes.neurons, 1)
+        self.neurons.v = rng.normal(mean, spread) * mV
+        self.populations = {
+            name: self.neurons[first:last]
+            for name, (first, last) in zip(tables.POPULATIONS, pairwise(edges), strict=True)
+        }
+        self.background = [
+            PoissonInput(group, "I_syn", int(inputs), tables.EXTERNAL_HZ * Hz, sizes.weight * pA)
+            for group, inputs in zip(self.populations.values(), sizes.external_inputs, strict=True)
+        ]
+        self.synapses = {
+            name: self._project(number, group, rng)
+            for number, (name, group) in enumerate(self.populations.items())
+        }
+        self.spikes = SpikeMonitor(self.neurons)
+        self.network = Network(self.neurons, self.background, self.synapses.values(), self.spikes)
+
+    def _project(self, source: int, group: Any, rng: np.random.Generator) -> Any:
+        relative = tables.RELATIVE_WEIGHTS[:, source]
+        make = excitatory if relative[0] > 0 else inhibitory
+        synapses = make(group, self.neurons, self.sizes.weight * pA, dtype={"w": np.float32})
+        sources, steps, targets = _draw(self.sizes, source, rng)
+        connect_pairs(synapses, sources, targets)
+        del sources
+        synapses.delay_ = steps * float(DT)
+        weights = 1 + tables.WEIGHT_SPREAD * rng.standard_normal(len(targets), np.float32)
+        weights *= np.abs(relative, dtype=np.float32).repeat(self.sizes.neurons)[targets]
+        synapses.w_ = weights.clip(min=0, out=weights)
+        return synapses
+
+
+def _draw(sizes: Sizes, source: int, rng: np.random.Generator) -> tuple[NDArray[Any], ...]:
+    """The source, delay in steps and target of each synapse of a population, sorted in that order.
+
+    Both ends of a synapse are drawn at random, with repeats. Sorted, a spike's synapses lie
+    together in memory.
+    """
+    neurons, first = sizes.neurons[source], np.r_[0, sizes.neurons.cumsum()]
+    counts = rng.multinomial(sizes.synapses[:, source], np.full(neurons, 1 / neurons))
+    ends = np.r_[0, counts.sum(axis=0).cumsum()]
+    steps, targets = np.empty(ends[-1], np.int16), np.empty(ends[-1], np.int32)
+    mean = tables.DELAYS_MS[source] * float(ms / DT)
+    for rows in np.array_split(np.arange(neurons), min(1 + ends[-1] // _AT_ONCE, neurons)):
+        block = counts[:, rows]
+        drawn = [
+            rng.integers(*span, size)
+            for span, size in zip(pairwise(first), block.sum(axis=1), strict=True)
+        ]
+        keys = np.tile(rows, len(block)).repeat(block.ravel()) << 40 | np.concatenate(drawn)
+        delays = rng.normal(mean, mean / 2, len(keys))
+        while len(short := np.flatnonzero(delays < 0.5)):
+            delays[short] = rng.normal(mean, mean / 2, len(short))
+        keys |= (delays + 0.5).astype(np.int64) << 24
+        keys.sort()
+        place = slice(ends[rows[0]], ends[rows[-1] + 1])
+        steps[place], targets[place] = keys >> 24 & 0xFFFF, keys & 0xFFFFFF
+    return np.arange(neurons, dtype=np.int32).repeat(np.diff(ends)), steps, targets
