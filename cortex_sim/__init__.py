@@ -35,7 +35,8 @@ _HOMES = {
     "read_dataset": "cortex_sim.data.datasets",
 }
 
-register_post_import_hook(lambda _: import_module("cortex_sim.backends"), "brian2")
+register_post_import_hook(lambda _: import_module("cortex_sim.engine"), "brian2")
+register_post_import_hook(lambda _: import_module("cortex_sim.backends"), "cortex_sim.engine")
 
 
 def __getattr__(name: str) -> Any:

@@ -16,6 +16,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 
 import cortex_sim
+from cortex_sim.analysis import Recording
 from experiments import clips
 
 
@@ -221,3 +222,26 @@ def test_a_hybrid_with_options_for_its_column(cli, data):
     options = "--model", "hybrid", "--encoder", "poisson", "--epochs", 5, "--out", "model"
     assert json.loads(cli("train", data, *options, "--json").stdout)["accuracy"] == 1
     assert json.loads(cli("evaluate", "model", data, "--json").stdout)["accuracy"] == 1
+
+
+def test_microcircuit_saves_spikes_that_plot_draws(cli, tmp_path):
+    options = ["--scale", 0.03, "--duration", 0.2, "--seed", 1, "--json"]
+    first, again = (json.loads(cli("microcircuit", *options, "--out", k).stdout) for k in "ab")
+    assert first["rates_hz"] == again["rates_hz"] and 1 < first["rates_hz"]["L4E"] < 10
+    spikes = Recording.load(tmp_path / first["recording"]).spikes["L4E"]
+    assert len(spikes) / spikes.size / 0.2 == pytest.approx(first["rates_hz"]["L4E"])
+    done = cli("plot", first["recording"], "--kind", "activity", "--start", 0.6, "--json")
+    for picture in (first["raster"], json.loads(done.stdout)["picture"]):
+        assert imread(tmp_path / picture).std() > 0.05
+    assert "no spikes" not in cli("plot", first["recording"], "--out", "x.svg").stderr
+    assert "<svg" in (tmp_path / "x.svg").read_text()
+    refused = cli("microcircuit", "--scale", 5, "--duration", 1e6)
+    assert re.fullmatch(r"error: .* needs about [\d,.]+ GB of memory, and .*\n", refused.stderr)
+
+
+def test_plot_draws_a_model(cli, data, trained, tmp_path):
+    trained.save(tmp_path / "m.cortex")
+    for kind in ("learning", "weights", "confusion", "raster"):
+        assert cli("plot", "m.cortex", data, "--kind", kind).returncode == 0
+        assert imread(tmp_path / f"m-{kind}.png").std() > 0.03
+    assert "would overwrite" in cli("plot", "m.cortex", "--out", "m.cortex").stderr

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from brian2 import Quantity, get_dimensions, have_same_dimensions, second
+from brian2 import Network, Quantity, get_dimensions, have_same_dimensions, second
 from numpy.typing import NDArray
 
 _ROUNDING = 1e-9  # seconds
@@ -24,7 +24,7 @@ class Spikes:
     `size` neurons were observed from `start` until just before `stop`.
     """
 
-    i: NDArray[np.int32]
+    i: NDArray[np.integer]
     t: Quantity
     size: int
     start: Quantity
@@ -45,7 +45,7 @@ class Spikes:
 
     @classmethod
     def of(cls, source: Any) -> "Spikes":
-        """A copy of what a ``SpikeMonitor`` holds, from time 0 until now. Or `source` itself."""
+        """A copy of what a ``SpikeMonitor`` holds, over the time that it watched. Or `source` itself."""
         if isinstance(source, Spikes):
             return source
         if not hasattr(source, "event") or not {"i", "t"} <= set(source.variables):
@@ -53,8 +53,14 @@ class Spikes:
                 f"expected Spikes or a SpikeMonitor that records, not {type(source).__name__}"
             )
         i, t = (np.array(source.variables[name].get_value()) for name in "it")
-        now = max(source.clock.t_[:].item(), t.max(initial=0))
-        return cls(i, Quantity(t, dim=second.dim), len(source.source), 0 * second, now * second)
+        start, stop = vars(source).get("watched", (0, source.clock.t_[:].item()))
+        for network in (each() for each in Network.__instances__()):
+            if network is not None and network.id == source._network:
+                stop = min(stop, network.t_) if "watched" in vars(source) else network.t_
+        start, stop = (
+            each * second for each in (t.min(initial=min(start, stop)), t.max(initial=stop))
+        )
+        return cls(i, Quantity(t, dim=second.dim), len(source.source), start, stop)
 
     def __len__(self) -> int:
         return len(self.i)

@@ -8,8 +8,6 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from loky import cpu_count
-
 from cortex_sim.backends.targets import Target
 from cortex_sim.compiler import cache_folder, cached, call, digest
 
@@ -45,6 +43,8 @@ def build(target: Target, folder: Path) -> Path:
 
 def _units(texts: dict[str, str], suffix: str) -> list[str]:
     """One for each core, of about the same length."""
+    from loky import cpu_count  # which, unlike os's, knows of a container's limit
+
     sources = {name: text for name, text in texts.items() if name.endswith(suffix)}
     pieces = [
         text

@@ -58,13 +58,14 @@ def cuda(will_run: bool) -> Target:
     flags = ["-std=c++17", f"-arch=sm_{architecture}", "-rdc=true", "-fmad=false", "-O1", "-w"]
     # Last in the search, since a wheel's folder also holds the headers of another runtime.
     late = f'-Xcompiler=-idirafter,"{toolkit.curand_headers}"'
-    curand = toolkit.curand
+    # By its full path, for the same reason. pip's nvcc must be told where its own libraries are.
+    curand = f'-Xlinker=--no-as-needed,"{toolkit.curand}",-rpath,"{toolkit.curand.parent}"'
     found = {"runtime_version": float(toolkit.major)}
     return Target(
         CUDAStandaloneDevice,
         ".cu",
         (str(toolkit.nvcc), "-ccbin", host, *flags, late),
-        (f"-L{curand.parent}", f"-l:{curand.name}", f'-Xlinker=-rpath,"{curand.parent}"'),
+        (f"-L{toolkit.nvcc.parents[1] / 'lib'}", curand),
         toolkit.version + compiler.call([host, "--version"]),
         least_room=1 << 14,  # a GPU updates that many neurons as quickly as a few
         settings=lambda: overriding(gputools._cuda_installation, found),

@@ -16,7 +16,7 @@ _BYTES_FOR_SPIKES = 4 * 64  # of a neuron, in a second
 
 
 def microcircuit(
-    scale: Annotated[float, typer.Option(help="1 is 77,169 neurons and needs 10 GB.")] = 0.1,
+    scale: Annotated[float, typer.Option(help="1 is 77,169 neurons and needs 8 GB.")] = 0.1,
     duration: Annotated[float, typer.Option(help="Seconds, after a warm-up of 0.5.")] = 1.0,
     out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("microcircuit"),
     backend: common.Backend = None,

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary, proxy, ref
 from brian2 import (
     BrianObject,
     CythonCodeObject,
+    EventMonitor,
     Network,
     NumpyCodeObject,
     Quantity,
@@ -142,7 +143,15 @@ class CortexDevice(RuntimeDevice):
             namespace = get_local_namespace(level=level + 3)
         if profile is None:
             profile = self.build_options.get("profile", False)
-        self.advance(network, duration, report, float(report_period), namespace, profile)
+        first = network.t_
+        monitors = [k for k in network.objects if isinstance(k, EventMonitor) and k.active]
+        try:
+            self.advance(network, duration, report, float(report_period), namespace, profile)
+        finally:
+            # A rate needs the time that was watched, and another network may move the clock on.
+            for each in monitors:
+                start = vars(each).get("watched", [first])[0]
+                vars(each)["watched"] = min(start, first), network.t_
 
     advance = run_network
 

@@ -17,8 +17,6 @@ import numpy as np
 
 from cortex_sim.evaluation.jobs import Job
 
-_PLAIN = (str, int, float, complex, tuple, list, dict, set, np.ndarray, np.generic, Path)
-
 
 def identify(jobs: list[Job]) -> list[dict[str, Any]]:
     """Each job's identity, as JSON. Data and functions that jobs share are hashed once."""
@@ -51,9 +49,9 @@ def _plain(value: Any, within: tuple[Any, ...] = ()) -> Any:
         return [value, _contents(Path(value))]
     if value is None or type(value) in (bool, int, float, str):
         return value
-    if hasattr(value, "dim") and np.ndim(value) == 0:  # a Brian2 quantity
-        return f"{float(value)!r} {value.dim}"
-    if isinstance(value, np.generic) and not isinstance(value, np.inexact):
+    if isinstance(value, np.ndarray) and hasattr(value, "dim"):  # a Brian2 quantity
+        return [plain(np.asarray(value)[()]), str(value.dim)]
+    if isinstance(value, np.generic) and not isinstance(value, np.longdouble):
         return plain(value.item())
     if isinstance(value, Mapping):
         return {k if isinstance(k, str) else repr(k): plain(each) for k, each in value.items()}
@@ -94,8 +92,7 @@ def _code(function: Callable[..., Any], within: tuple[Any, ...]) -> Any:
     used = {
         name: each
         for name, each in {**names, **own.nonlocals}.items()
-        if isinstance(each, _PLAIN)
-        or (dataclasses.is_dataclass(each) and not isinstance(each, type))
+        if not (each is None or callable(each) or inspect.ismodule(each))
         or (inspect.isfunction(each) and each.__module__ == function.__module__)
     }
     parts = [statements, used, function.__defaults__, function.__kwdefaults__]

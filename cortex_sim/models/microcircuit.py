@@ -30,7 +30,7 @@ NEURON = LIF(
 
 _STEADY = Mechanism("I_steady : amp (constant)", current="I_steady", linear=True)
 _AT_ONCE = 1 << 20  # synapses, so that sorting them stays in the cache
-_BASE_BYTES, _BYTES_EACH = 0.3e9, 32
+_BASE_BYTES, _BYTES_EACH = 0.3e9, 27
 
 
 @dataclass(frozen=True)

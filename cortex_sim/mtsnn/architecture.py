@@ -1,11 +1,11 @@
 """The shape of one network: its layers, their sizes and their timesteps."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from cortex_sim.mtsnn.neuron import NEURONS, Neuron
-from cortex_sim.mtsnn.recipes import Recipe
+from cortex_sim.mtsnn.recipes import Member, Recipe
 
 MAX_TIMESTEPS = 32
 
@@ -47,6 +47,9 @@ class Architecture:
     blocks: tuple[Block, ...]
     neuron: Neuron
     spiking_output: bool
+    first_row: int = 0
+    """Of its input, within a prepared series."""
+    positional: bool = False
 
     @classmethod
     def of(
@@ -84,6 +87,28 @@ class Architecture:
             recipe.spiking_output,
         )
 
+    def varied(self, member: Member) -> Self:
+        """The same network, as that member of an ensemble."""
+        if not member.deviations:
+            return replace(self, positional=member.positional)
+        return replace(
+            self,
+            views=3,
+            inputs=3 * self.inputs // self.views,
+            first_row=self.inputs,
+            positional=member.positional,
+        )
+
+    @property
+    def rows(self) -> slice:
+        """Those of a prepared series that it sees."""
+        return slice(self.first_row, self.first_row + self.inputs)
+
+    @property
+    def last_pool(self) -> int:
+        """The positions of the last block whose spikes reach the head as one count."""
+        return 1 if self.positional else self.blocks[-1].positions
+
     def layers(self) -> dict[str, int]:
         """The channels of each layer of neurons, in order."""
         inner = {
@@ -104,7 +129,8 @@ class Architecture:
             shapes[f"{name}.second"] = (channels, channels, kernel)
             if inputs != channels:
                 shapes[f"{name}.shortcut"] = (channels, inputs, 1)
-        return {**shapes, "output": (self.classes, self.blocks[-1].channels, 1)}
+        last = self.blocks[-1]
+        return {**shapes, "output": (self.classes, last.channels, last.positions // self.last_pool)}
 
 
 def check_timesteps(timesteps: tuple[int, ...]) -> None:

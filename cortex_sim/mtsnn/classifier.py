@@ -129,7 +129,8 @@ class MTSNNClassifier(ClassifierMixin, BaseEstimator):
         series = check_series(X)
         classes, labels = encode_labels(y)
         check_count(len(series), labels)
-        preparation = Preparation.fit(series, labels, recipe.differences)
+        deviations = any(recipe.member(k).deviations for k in range(recipe.networks))
+        preparation = Preparation.fit(series, labels, recipe.differences, deviations)
         lesson = Lesson(
             torch.cat([torch.from_numpy(each).float() for each in preparation.batches(series)]),
             torch.from_numpy(labels),

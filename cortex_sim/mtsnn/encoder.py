@@ -24,7 +24,9 @@ _TILE = 32  # as in filters.cpp
 
 def flat_input(architecture: Architecture, series: Tensor) -> Tensor:
     """``(series, values)``: what every bank sees, row after row."""
-    parts = [bank_input(series, bank).flatten(1) for bank in architecture.banks]
+    parts = [
+        bank_input(series[:, architecture.rows], bank).flatten(1) for bank in architecture.banks
+    ]
     return torch.cat([*parts, series.new_zeros(len(series), _TILE)], 1)
 
 
@@ -57,8 +59,9 @@ class Encoder:
             for name in (f"encoder.{bank.name}" for bank in network.architecture.banks)
         }
 
-    def by_loop(self, values: Tensor, /) -> Tensor:
-        """For `flat_input` in float64, on the CPU."""
+    def by_loop(self, series: Tensor, /) -> Tensor:
+        """For prepared series in float64, on the CPU."""
+        values = flat_input(self._architecture, series)
         sizes = self._architecture.length, self._architecture.blocks[0].inputs
         current = torch.empty((len(values), 1, *sizes), dtype=torch.float32)
         addresses = (

@@ -20,7 +20,7 @@ def fit_networks(
     """The trained networks, and the mean loss of each epoch."""
     saved = checkpoint.read() if checkpoint else None
     seed = saved["seed"] if saved else seed
-    learners = [Learner(lesson, [seed, k], device) for k in range(lesson.recipe.networks)]
+    learners = [Learner(lesson, seed, k, device) for k in range(lesson.recipe.networks)]
     for learner, state in zip(learners, saved["learners"] if saved else [], strict=False):
         learner.resume(state)
 

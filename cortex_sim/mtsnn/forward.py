@@ -24,12 +24,12 @@ def propagate(
     fire: Fire,
     average: Callable[[Tensor, int], Tensor] = lambda x, pool: x.div_(pool) if pool > 1 else x,
 ) -> Tensor:
-    """The last block's spike counts, ``(series, steps, 1, channels)``, for the encoder's current.
+    """The last block's spike counts, ``(series, steps, pools, channels)``, for that current.
 
     `average` divides the counts that reach a block by their pool's size, and may add dropout.
     """
     neuron, blocks = architecture.neuron, architecture.blocks
-    pools = [*(block.pool for block in blocks[1:]), blocks[-1].positions]
+    pools = [*(block.pool for block in blocks[1:]), architecture.last_pool]
     counts = fire("encoder", Layer(neuron, blocks[0].steps, blocks[0].pool), current, None)
     for block, pool in zip(blocks, pools, strict=True):
         x = average(keep_busiest(counts, block.steps), block.pool)
@@ -68,7 +68,7 @@ def encoder_current(
     """The output of the encoder's filters for ``(series, rows, length)``. It has one step."""
     parts = []
     for bank in architecture.banks:
-        x = bank_input(series, bank).mT[:, None].contiguous()
+        x = bank_input(series[:, architecture.rows], bank).mT[:, None].contiguous()
         parts.append(_convolve(x, filters[f"encoder.{bank.name}"], False, bank.dilation))
     return torch.cat(parts, 3)
 

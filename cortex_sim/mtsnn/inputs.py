@@ -18,6 +18,7 @@ from cortex_sim.data.series_arrays import (
     filled,
     resampled,
 )
+from cortex_sim.mtsnn.deviations import Deviations, positive, steps, usual_step
 
 MAX_LENGTH = 100_000
 
@@ -45,9 +46,13 @@ class Preparation:
     usual_step: Values
     """The median size of a difference, above which the third view compresses it."""
     view_scales: Values
+    deviations: Deviations | None = None
+    """Their views follow the series' own."""
 
     @classmethod
-    def fit(cls, series: Series, labels: NDArray[np.intp], differences: bool) -> Self:
+    def fit(
+        cls, series: Series, labels: NDArray[np.intp], differences: bool, deviations: bool
+    ) -> Self:
         channels, longest = len(series[0]), max(each.shape[1] for each in series)
         if longest > MAX_LENGTH or channels > MAX_CHANNELS:
             raise ValueError(
@@ -57,16 +62,16 @@ class Preparation:
         whole = [filled(each, number) for number, each in enumerate(series)]
         lengths = [each.shape[1] for each in whole]
         means = np.array([each.mean(axis=1) for each in whole])
-        deviations = np.array([each.std(axis=1) for each in whole])
+        spreads = np.array([each.std(axis=1) for each in whole])
         mean = np.nan_to_num(np.ma.masked_invalid(means).mean(axis=0).filled(0))
-        means, deviations = np.where(np.isnan(means), mean, means), np.nan_to_num(deviations)
-        within = np.sqrt(np.mean(deviations**2, axis=0))
+        means, spreads = np.where(np.isnan(means), mean, means), np.nan_to_num(spreads)
+        within = np.sqrt(np.mean(spreads**2, axis=0))
         overall = np.hypot(within, means.std(axis=0))
         if not overall.any():
             raise ValueError("every value is the same, so there is nothing to learn from")
-        usual = _positive(np.where(within > 1e-9 * overall, within, overall))
+        usual = positive(np.where(within > 1e-9 * overall, within, overall))
         own_mean = ~_tells_classes_apart((means - mean) / usual, labels)
-        own_deviation = ~_tells_classes_apart(np.log(deviations / usual + 1e-6), labels) & own_mean
+        own_deviation = ~_tells_classes_apart(np.log(spreads / usual + 1e-6), labels) & own_mean
         ones = np.ones((channels, 1))
         draft = cls(
             min(max(lengths), int(_LONGEST * np.median(lengths))),
@@ -75,24 +80,25 @@ class Preparation:
             own_mean[:, None],
             own_deviation[:, None],
             mean[:, None],
-            _positive(np.where(own_mean, within, overall))[:, None],
+            positive(np.where(own_mean, within, overall))[:, None],
             ones,
             ones,
         )
-        if not differences:
-            return draft
         some = whole[:: 1 + channels * sum(lengths) // (4 * _VALUES_AT_ONCE)]
-        steps = np.hstack([_steps(draft._scaled(each)) for each in some])
-        spread = _positive(steps.std(axis=1, keepdims=True))
-        usual_step = np.median(np.abs(steps), axis=1, keepdims=True) + 0.01 * spread
-        compressed = _positive(np.arcsinh(steps / usual_step).std(axis=1, keepdims=True))
-        return replace(
-            draft, usual_step=usual_step, view_scales=np.stack([ones, spread, compressed])
-        )
+        if differences:
+            changes = np.hstack([steps(draft._scaled(each)) for each in some])
+            usual = usual_step(changes)
+            views = (changes, np.arcsinh(changes / usual))
+            scales = [positive(each.std(axis=1, keepdims=True)) for each in views]
+            draft = replace(draft, usual_step=usual, view_scales=np.stack([ones, *scales]))
+        if not deviations:
+            return draft
+        scaled = np.concatenate([each[:, :channels] for each in draft.batches(some)])
+        return replace(draft, deviations=Deviations.fit(scaled))
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        """Of one prepared series: ``(views, channels, length)``."""
+        """Of one prepared series, without its deviations: ``(views, channels, length)``."""
         return 3 if self.differences else 1, len(self.mean), self.length
 
     def check(self, series: Series) -> None:
@@ -102,7 +108,7 @@ class Preparation:
             check_length(series, self.length, "MTSNNClassifier")
 
     def batches(self, series: Series, size: int | None = None) -> Iterator[Values]:
-        """The encoder's input, `size` series at a time, as ``(size, views * channels, length)``."""
+        """The encoder's input, `size` series at a time, as ``(size, rows, length)``."""
         size = size or 1 + _VALUES_AT_ONCE // int(np.prod(self.shape))
         for first in range(0, len(series), size):
             part = series[first : first + size]
@@ -111,9 +117,13 @@ class Preparation:
                 and part.shape[2] == self.length
                 and np.isfinite(part).all()
             ):
-                yield self._views(part.astype(float))
+                views = self._views(part.astype(float))
             else:
-                yield np.stack([self._one(each, first + k) for k, each in enumerate(part)])
+                views = np.stack([self._one(each, first + k) for k, each in enumerate(part)])
+            if self.deviations:
+                more = self.deviations.views(views[:, : len(self.mean)]).clip(-_CLIP, _CLIP)
+                views = np.concatenate([views, more.reshape(len(part), -1, self.length)], axis=1)
+            yield views
 
     def _one(self, series: NDArray[np.floating], number: int) -> Values:
         whole = filled(series, number)
@@ -125,8 +135,8 @@ class Preparation:
     def _views(self, whole: Values) -> Values:
         views = [self._scaled(whole)]
         if self.differences:
-            steps = _steps(views[0])
-            views += [steps, np.arcsinh(steps / self.usual_step)]
+            changes = steps(views[0])
+            views += [changes, np.arcsinh(changes / self.usual_step)]
         scaled = np.clip(np.stack(views, axis=-3) / self.view_scales, -_CLIP, _CLIP)
         return scaled.reshape(*whole.shape[:-2], -1, whole.shape[-1])
 
@@ -137,14 +147,6 @@ class Preparation:
         return np.nan_to_num(
             centred / np.where(self.own_deviation & varies, deviation, self.deviation)
         )
-
-
-def _steps(series: Values) -> Values:
-    return np.diff(series, prepend=series[..., :1])
-
-
-def _positive(scales: Values) -> Values:
-    return np.where(scales > 0, scales, 1)
 
 
 def _tells_classes_apart(values: Values, labels: NDArray[np.intp]) -> NDArray[np.bool_]:

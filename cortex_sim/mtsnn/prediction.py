@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cortex_sim.data.series_arrays import Series
-from cortex_sim.mtsnn.encoder import Encoder, flat_input
+from cortex_sim.mtsnn.architecture import Architecture
+from cortex_sim.mtsnn.encoder import Encoder
 from cortex_sim.mtsnn.folded import GRID, Folded, output_scores
 from cortex_sim.mtsnn.forward import propagate
 from cortex_sim.mtsnn.inputs import Preparation
@@ -28,7 +29,7 @@ class Predictor:
         dtype: torch.dtype = torch.float32,
         observe: Callable[[str, Tensor], None] | None = None,
     ) -> None:
-        self._architecture = networks[0].architecture
+        self._architectures = [each.architecture for each in networks]
         self._device, self._dtype, self._observe = device, dtype, observe
         self._weights = [
             {name: self._tensor(name, array) for name, array in each.weights.items()}
@@ -39,7 +40,7 @@ class Predictor:
 
     def scores(self, preparation: Preparation, series: Series) -> NDArray[np.float64]:
         """``(series, classes)``: the networks' mean logits."""
-        architecture, first = self._architecture, self._architecture.blocks[0]
+        architecture, first = self._architectures[0], self._architectures[0].blocks[0]
         values = max(
             architecture.length * first.inputs, first.positions * first.channels * first.steps
         )
@@ -54,19 +55,19 @@ class Predictor:
     @torch.inference_mode()
     def logits(self, batch: Tensor) -> NDArray[np.float64]:
         """The same for one batch of prepared series."""
-        if self._device.type == "cpu":
-            encode, inputs = Encoder.by_loop, flat_input(self._architecture, batch.double())
-        else:
-            encode, inputs = Encoder.by_tensors, batch.to(self._device, torch.float64)
+        encode = Encoder.by_loop if self._device.type == "cpu" else Encoder.by_tensors
+        inputs = batch.to(self._device, torch.float64)
         currents = (encode(each, inputs).to(self._dtype) for each in self._encoders)
-        return np.mean(list(map(self._logits, self._weights, currents)), axis=0)
+        return np.mean(list(map(self._logits, self._architectures, self._weights, currents)), 0)
 
-    def _logits(self, weights: dict[str, Tensor], current: Tensor) -> NDArray[np.float64]:
+    def _logits(
+        self, architecture: Architecture, weights: dict[str, Tensor], current: Tensor
+    ) -> NDArray[np.float64]:
         fire = partial(self._fire, weights)
-        counts = propagate(self._architecture, weights, current, fire)
-        x, rates = counts.double() @ weights["output"].squeeze(2).T, None
-        if self._architecture.spiking_output:
-            spikes = fire("output", Layer(self._architecture.neuron, x.shape[1]), x, None)
+        counts = propagate(architecture, weights, current, fire).double()
+        x, rates = (counts.flatten(2) @ weights["output"].mT.flatten(1).T)[:, :, None], None
+        if architecture.spiking_output:
+            spikes = fire("output", Layer(architecture.neuron, x.shape[1]), x, None)
             rates = spikes.mean((1, 2)).cpu().numpy()
         return output_scores((x + weights["output.bias"]).mean((1, 2)).cpu().numpy(), rates)
 

@@ -2,7 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
+
+
+class Member(NamedTuple):
+    """How one network of an ensemble differs from the others."""
+
+    deviations: bool
+    """Whether it sees how a series departs from the typical one, in place of the series."""
+    positional: bool
+    """Whether its head also has weights for each position, and not only for their mean."""
+    channel_dropout: float
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,14 @@ class Recipe:
     """For a fit of `updates` updates. A longer fit spreads the same decay over more."""
     updates: int = 300
     """The fewest in a fit whose epochs are not given."""
+    varied: bool = True
+    """Whether the networks are of four kinds, which go wrong on different data."""
+
+    def member(self, number: int) -> Member:
+        """The kind of the network of that number. Only the first kind has channel dropout."""
+        kind = number % 4 * self.varied
+        positional = kind == 1 and not self.spiking_output
+        return Member(kind % 2 == 1, positional, 0 if kind else self.channel_dropout)
 
     def epochs(self, series: int) -> int:
         """Enough for a number of updates that grows with the square root of the training set."""
@@ -71,5 +89,6 @@ RECIPES = {
         schedule="cyclic",
         weight_decay=0,
         updates=600,
+        varied=False,
     ),
 }

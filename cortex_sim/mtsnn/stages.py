@@ -188,7 +188,7 @@ class OutputStage(Stage):
             neurons.run_regularly("I_syn = 0", when="groups")
             self.layers["output"] = neurons
             self.network.add(neurons)
-        weights = np.tile(folded.weights["output"][..., 0].T, (last.positions, 1))
+        weights = np.tile(np.vstack(list(folded.weights["output"].T)), (architecture.last_pool, 1))
         sources, targets = np.indices(weights.shape, np.int32).reshape(2, -1)
         self._connect("output", self.source, neurons, (sources, targets, weights.ravel()))
         self.currents = np.empty((0, architecture.classes))

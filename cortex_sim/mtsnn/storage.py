@@ -6,6 +6,7 @@ from typing import Any
 
 from cortex_sim.data.model_file import storable_parameters, write_model
 from cortex_sim.mtsnn.architecture import Architecture, Bank, Block, check_timesteps
+from cortex_sim.mtsnn.deviations import Deviations
 from cortex_sim.mtsnn.folded import Folded
 from cortex_sim.mtsnn.inputs import Preparation
 from cortex_sim.mtsnn.neuron import Neuron
@@ -19,9 +20,9 @@ def save(model: Any, path: str | PathLike[str]) -> None:
         parameters["recipe"] = asdict(model.recipe)
     contents = {
         "parameters": parameters,
-        "architecture": asdict(model.networks_[0].architecture),
+        "architectures": [asdict(each.architecture) for each in model.networks_],
         "networks": [each.weights for each in model.networks_],
-        "preparation": vars(model.preparation_),
+        "preparation": asdict(model.preparation_),
         "classes": model.classes_,
         "loss_curve": model.loss_curve_,
     }
@@ -32,12 +33,18 @@ def restore(model: Any, contents: dict[str, Any]) -> None:
     """Make `model` what `save` wrote."""
     model.set_params(**_with_tuples(contents["parameters"]))
     if isinstance(model.recipe, dict):
+        model.recipe.setdefault("varied", False)  # as before format 3
         model.recipe = Recipe(**_with_tuples(model.recipe))
-    architecture = _architecture(contents["architecture"])
-    model.networks_ = [Folded(architecture, weights) for weights in contents["networks"]]
+    weights = contents["networks"]
+    # Before format 3, all the networks had one architecture.
+    shapes = contents.get("architectures") or [contents["architecture"]] * len(weights)
+    model.networks_ = [Folded(_architecture(a), b) for a, b in zip(shapes, weights, strict=True)]
     for network in model.networks_:
         network.check()
-    model.preparation_ = Preparation(**contents["preparation"])
+    preparation = contents["preparation"]
+    if deviations := preparation.get("deviations"):
+        preparation["deviations"] = Deviations(**deviations)
+    model.preparation_ = Preparation(**preparation)
     model.classes_, model.loss_curve_ = contents["classes"], contents["loss_curve"]
 
 
@@ -58,8 +65,10 @@ def _architecture(fields: dict[str, Any]) -> Architecture:
     views, inputs, length, classes = (
         int(fields[k]) for k in ("views", "inputs", "length", "classes")
     )
+    spiking, positional = bool(fields["spiking_output"]), bool(fields.get("positional"))
+    first_row = int(fields.get("first_row", 0))
     return Architecture(
-        views, inputs, length, classes, banks, blocks, neuron, bool(fields["spiking_output"])
+        views, inputs, length, classes, banks, blocks, neuron, spiking, first_row, positional
     )
 
 

@@ -1,7 +1,7 @@
 """One network as it learns: with batch normalisation and dropout."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 import torch
@@ -11,7 +11,9 @@ from torch.nn import functional
 from cortex_sim.mtsnn import spiking
 from cortex_sim.mtsnn.architecture import Architecture, Bank
 from cortex_sim.mtsnn.forward import encoder_current, propagate
-from cortex_sim.mtsnn.recipes import Recipe
+from cortex_sim.mtsnn.recipes import Member, Recipe
+
+_HEAD_GAIN, _HEAD_EPSILON = 0.4, 1e-4
 
 
 class Trainable:
@@ -30,7 +32,9 @@ class Trainable:
             if name != "output":
                 values[f"{name}.gain"] = torch.ones(channels)
         if not architecture.spiking_output:
-            values["output"].zero_()
+            if architecture.positional:
+                values["output.places"] = torch.zeros(values["output"].shape)
+            values["output"] = torch.zeros(*values["output"].shape[:2], 1)
         self.parameters = {name: each.to(device).requires_grad_() for name, each in values.items()}
         self._windows = {
             f"encoder.{bank.name}": _windows(architecture, bank).to(device)
@@ -38,9 +42,9 @@ class Trainable:
         }
         self._moments: dict[str, tuple[Tensor, Tensor]] = {}
 
-    def loss(self, series: Tensor, labels: Tensor, recipe: Recipe) -> Tensor:
+    def loss(self, series: Tensor, labels: Tensor, recipe: Recipe, member: Member) -> Tensor:
         """The mean loss of a batch."""
-        outputs = self.outputs(series, recipe.channel_dropout, recipe.dropout)
+        outputs = self.outputs(series, member.channel_dropout, recipe.dropout)
         if self.architecture.spiking_output:
             wanted = functional.one_hot(labels, self.architecture.classes)
             return functional.mse_loss(outputs, wanted.to(outputs.dtype))
@@ -53,15 +57,27 @@ class Trainable:
         current = encoder_current(architecture, filters, series)
         average = partial(self._average, dropout=channel_dropout)
         counts = propagate(architecture, filters, current, self._fire, average)
-        if not architecture.spiking_output:
-            self._moments["output"] = (mean := counts.mean((0, 1, 2))).detach(), 0 * mean.detach()
-            counts = counts - mean
-        x = self._average(counts, last.positions, dropout) @ filters["output"].squeeze(2).T
         bias = self.parameters["output.bias"]
         if architecture.spiking_output:
+            x = self._average(counts, last.positions, dropout) @ filters["output"].squeeze(2).T
             layer = spiking.Layer(architecture.neuron, last.steps)
             return spiking.fire(layer, x, None, None, bias)[0].mean((1, 2))
-        return x.mean((1, 2)) + bias
+        mean, variance = counts.mean((0, 1)), counts.mean(2).var((0, 1), correction=0)
+        self._moments["output"] = mean.detach(), variance.detach().expand_as(mean)
+        x = self._average(counts - mean, 1, dropout).mean(1).flatten(1)
+        return x @ self._head(filters, variance).mT.flatten(1).T + bias
+
+    def _head(self, values: Mapping[str, Tensor], variance: Tensor) -> Tensor:
+        """The output's weights. Each channel's rate is normalised by its `variance`.
+
+        Without that, the head could not grow large enough where series differ little.
+        """
+        positions, pool = self.architecture.blocks[-1].positions, self.architecture.last_pool
+        scale = _HEAD_GAIN / positions * torch.rsqrt(variance / pool**2 + _HEAD_EPSILON)
+        weights = values["output"] * scale[:, None]
+        if self.architecture.positional:
+            return weights + values["output.places"] / positions**0.5
+        return weights
 
     @torch.no_grad()
     def fold(self, batches: Iterable[Tensor]) -> dict[str, Tensor]:
@@ -77,10 +93,13 @@ class Trainable:
         folded["output.bias"] = values["output.bias"]
         for name, stacked in seen.items():
             means, variances = torch.stack(stacked, 1).double().cpu()
-            mean, variance = means.mean(0), variances.mean(0) + means.var(0, correction=0)
+            mean, variance = means.mean(0), variances.mean(0)
             if name == "output":
-                folded["output.bias"] = folded["output.bias"] - folded["output"][..., 0] @ mean
+                head = self._head(values, variance[0] + means.mean(1).var(0, correction=0))
+                folded[name] = head
+                folded["output.bias"] = values["output.bias"] - (head * mean.T).sum((1, 2))
                 continue
+            variance += means.var(0, correction=0)
             gain, bias = values[f"{name}.gain"], values[f"{name}.bias"]
             scale, folded[f"{name}.bias"] = spiking.affine(gain, bias, mean, variance)
             parts = list(self._windows) if name == "encoder" else [name]

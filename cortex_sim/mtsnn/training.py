@@ -38,10 +38,11 @@ class Lesson:
 class Learner:
     """One network and its optimiser. An update's random numbers follow from its number."""
 
-    def __init__(self, lesson: Lesson, seed: list[int], device: torch.device) -> None:
-        self.lesson, self._seed, self._device = lesson, seed, device
+    def __init__(self, lesson: Lesson, seed: int, number: int, device: torch.device) -> None:
+        self.lesson, self._seed, self._device = lesson, [seed, number], device
+        self.member = lesson.recipe.member(number)
         self._generator = torch.Generator().manual_seed(int(self._random().integers(2**63)))
-        self.network = Trainable(lesson.architecture, self._generator, device)
+        self.network = Trainable(lesson.architecture.varied(self.member), self._generator, device)
         parameters, recipe = self.network.parameters.values(), lesson.recipe
         decay = recipe.weight_decay * min(recipe.updates / lesson.updates, 1)
         groups = [
@@ -65,7 +66,7 @@ class Learner:
         for group in self._optimiser.param_groups:
             group["lr"] = lesson.recipe.rate(done, lesson.updates)
         series, labels = lesson.series[rows].to(self._device), lesson.labels[rows].to(self._device)
-        loss = self.network.loss(series, labels, lesson.recipe)
+        loss = self.network.loss(series, labels, lesson.recipe, self.member)
         self._optimiser.zero_grad()
         loss.backward()
         self._optimiser.step()
@@ -80,7 +81,7 @@ class Learner:
         exact = self.network.fold(lesson.series[part].to(self._device) for part in parts)
         if not all(each.isfinite().all() for each in exact.values()):
             raise ValueError("training diverged: lower the recipe's learning rate")
-        return Folded.rounded(lesson.architecture, exact)
+        return Folded.rounded(self.network.architecture, exact)
 
     def state(self) -> dict[str, Any]:
         """All that `resume` needs, as arrays."""

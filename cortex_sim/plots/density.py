@@ -71,5 +71,5 @@ class Density(AxesImage):
             self.counts += seen
         if (occupied := self.counts > 0).any():
             shares = self.counts[occupied] / np.quantile(self.counts[occupied], 0.98)
-            picture[occupied, 3] = np.clip(shares, _FAINTEST, 1)
+            picture[occupied, 3] = _FAINTEST + (1 - _FAINTEST) * shares.clip(max=1)
         return picture

@@ -33,6 +33,7 @@ def select_stock(folder: Path) -> None:
     settings.gpu_id, settings.compute_capability = 0, 8.0
     late = f"-Xcompiler=-idirafter,{toolkit.curand_headers}"
     settings.extra_compile_args_nvcc += ["-std=c++17", late]
+    brian2.prefs.codegen.cpp.extra_compile_args_gcc += ["-std=c++17"]
     (folder / "libcurand.so").symlink_to(toolkit.curand)
     brian2.prefs.codegen.cpp.library_dirs += [str(folder)]
     brian2.prefs.devices.cpp_standalone.extra_make_args_unix = [f"-j{cpu_count()}"]

@@ -55,7 +55,8 @@ class Peer(nn.Module):
         self.encoder = _neurons()
         self.blocks = nn.ModuleList(Residual(block, dropout) for block in architecture.blocks)
         self.steps = [block.steps for block in architecture.blocks]
-        self.output = nn.Linear(architecture.blocks[-1].channels, architecture.classes)
+        classes, channels, pools = architecture.filters()["output"]
+        self.output, self.positional = nn.Linear(channels * pools, classes), architecture.positional
         functional.set_step_mode(self, "m")
 
     def forward(self, inputs: list[Tensor]) -> Tensor:
@@ -65,7 +66,7 @@ class Peer(nn.Module):
         x = self.encoder(self.normalise(current).expand(self.steps[0], -1, -1, -1))
         for number, block in enumerate(self.blocks):
             x = block(self._masked(x, self.steps[number]) if number else x)
-        return self.output(x.mean((0, 3)))
+        return self.output(x.mean(0).flatten(1) if self.positional else x.mean((0, 3)))
 
     def _masked(self, x: Tensor, steps: int) -> Tensor:
         counts = x.detach().sum((2, 3))

@@ -72,10 +72,16 @@ def measure(length: int, device: str) -> dict[str, dict[str, float]]:
     model = MTSNNClassifier(epochs=1, device=device, progress=False, random_state=0).fit(X, y)
     lesson = replace(model.plan(X, y)[2], epochs=100)
     architecture, recipe = lesson.architecture, lesson.recipe
-    inputs = [bank_input(lesson.series, bank).to(device) for bank in architecture.banks]
-    learners = [Learner(lesson, [k], torch.device(device)) for k in range(recipe.networks)]
+    inputs = [
+        bank_input(lesson.series[:, architecture.rows], bank).to(device)
+        for bank in architecture.banks
+    ]
+    learners = [Learner(lesson, 0, k, torch.device(device)) for k in range(recipe.networks)]
     peers = {
-        name: [Peer(architecture, recipe.channel_dropout, gather).to(device) for _ in learners]
+        name: [
+            Peer(k.network.architecture, k.member.channel_dropout, gather).to(device)
+            for k in learners
+        ]
         for name, gather in VARIANTS.items()
     }
 

@@ -37,7 +37,7 @@ def learning_curve(split: Split, seed: int, points: int, **parameters: Any) -> d
     X, X_test, y, y_test = split
     classes, preparation, lesson = MTSNNClassifier(**parameters).plan(X, y)
     device, series = choose_device("auto"), check_series(X_test)
-    learners = [Learner(lesson, [seed, k], device) for k in range(lesson.recipe.networks)]
+    learners = [Learner(lesson, seed, k, device) for k in range(lesson.recipe.networks)]
     shares, accuracies = np.arange(1, points + 1) / points, []
     for share in shares:
         learn(learners, round(share * lesson.updates), lambda: None)

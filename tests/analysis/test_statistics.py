@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import quantities as pq
-from brian2 import Hz, ms, second
+from brian2 import Hz, Network, NeuronGroup, SpikeMonitor, ms, second
 from elephant import spectral, statistics
 from elephant.conversion import BinnedSpikeTrain
 from elephant.spike_train_correlation import correlation_coefficient, covariance
@@ -81,6 +81,22 @@ def test_no_spike_is_lost_or_doubled(pairs, cut):
         list(map(len, spikes.neurons([4, 1]).trains())), np.bincount(i, None, 5)[[4, 1]]
     )
     assert_array_equal(np.isnan(analysis.cv(spikes)), np.bincount(i, None, 5) < 3)
+
+
+def test_rates_are_over_the_time_that_the_monitor_watched(cortex):
+    cell = NeuronGroup(1, "", threshold="t_in_timesteps % 100 == 50")
+    network = Network(cell, monitor := SpikeMonitor(cell))
+    monitor.active = False
+    network.run(30 * ms)
+    monitor.active = True
+    network.run(20 * ms)
+    network.store()
+    network.run(50 * ms)
+    assert cortex.reused
+    Network(NeuronGroup(1, "")).run(1 * second)  # on the same clock
+    assert_allclose(analysis.rates(monitor) / Hz, 100)
+    network.restore()
+    assert_allclose(analysis.rates(monitor) / Hz, 100)
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from brian2 import Network, ms
+from brian2 import Network, ms, nS, pA
 
 from cortex_sim import ColumnClassifier, MTSNNClassifier
+from cortex_sim import models as m
 from cortex_sim.backends import building, use_backend
 from cortex_sim.column import trials
 from cortex_sim.column.network import ColumnNetwork
-from cortex_sim.models import TAIF, excitatory
 from cortex_sim.mtsnn.simulation import SpikingNetwork
 from experiments.benchmarks import standard, varied
 
@@ -66,8 +66,8 @@ def test_lif_taif_stdp_and_reward_compile_and_link(nvcc, tmp_path, reviews):
     plan = ColumnClassifier(hidden=20, epochs=1, random_state=0).plan(*reviews)
     with use_backend("cuda", build_only=tmp_path / "my project"):
         column = ColumnNetwork(plan.design, plan.weights, plan.lesson)
-        tired = TAIF().group(5, clock=column.hidden.clock)
-        synapses = excitatory(column.hidden, tired, 0.1)
+        tired = m.TAIF().group(5, clock=column.hidden.clock)
+        synapses = m.excitatory(column.hidden, tired, 0.1)
         synapses.connect()
         column.network.add(tired, synapses)
         trials.load(column, list(plan.trials))
@@ -103,9 +103,33 @@ def test_benchmark_networks_generate(generated, make):
 
 @pytest.mark.parametrize("neuron", ["lif", "taif"])
 def test_prediction_generates(generated, reviews, neuron):
-    plan = ColumnClassifier(hidden=20, neuron=neuron).plan(*reviews)
+    plan = ColumnClassifier(hidden=20, neuron=neuron, interneurons=neuron == "taif").plan(*reviews)
     ColumnNetwork(plan.design, plan.weights).run(1)
     assert generated[0] > 20
+
+
+def test_the_library_generates(generated):
+    parts = [m.ampa(), m.nmda(), m.gaba_a(), m.gaba_b(), m.current("slow", 7 * ms), m.electrical()]
+    parts += [m.ornstein_uhlenbeck(1 * pA, 1 * pA), m.current_clamp(1 * pA)]
+    network = m.Microcircuit(0.002).network
+    for model in (
+        m.LIF(),
+        m.TAIF(),
+        m.AdEx(),
+        m.Izhikevich(),
+        m.HodgkinHuxley.of("regular spiking"),
+    ):
+        cells, short = model.group(3, *parts), m.ShortTerm.of("facilitating")
+        synapses = [
+            m.TripletSTDP().synapses(cells, cells, 1 * nS, receptor="nmda", short_term=short),
+            m.InhibitorySTDP().synapses(cells, cells, 1 * nS, receptor="gaba_a"),
+            m.gap_junctions(cells, cells, 1 * nS),
+        ]
+        for each in synapses:
+            each.connect()
+        network.add(cells, synapses)
+    network.run(1 * ms, namespace={})
+    assert generated[0] > 90
 
 
 def test_mtsnn_generates(generated):

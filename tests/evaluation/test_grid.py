@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from brian2 import ms, second
+from brian2 import ms, second, volt
 
 from cortex_sim.evaluation import Job, JobError, grid, run_jobs
 from cortex_sim.evaluation.identity import identify
@@ -145,7 +145,7 @@ def test_any_change_makes_another_job(tmp_path):
     named.append(Job(print, None, {"path": str(file)}))
 
     def others():
-        values = [1, 1.5, True, "1", None, [1], 1 * ms, 1 * second, [1, 2] * ms, [1, 2] * second]
+        values = [1, 1.5, True, "1", None, [1], 1 * ms, 1 * second, [1, 2] * volt, [1, 2] * second]
         values += [Shape(1), Shape(2), np.arange(9999), np.arange(9999.0), np.arange(9999)[::-1]]
         return [
             *(Job(print, each) for each in values),

@@ -23,7 +23,13 @@ from scipy.integrate import solve_ivp
 
 from cortex_sim import models as m
 
-NEURONS = [m.LIF(), m.TAIF(), m.AdEx(), m.Izhikevich(), m.HodgkinHuxley.of("regular spiking")]
+NEURONS = [
+    m.LIF(refractory=2 * ms),
+    m.TAIF(),
+    m.AdEx(),
+    m.Izhikevich(),
+    m.HodgkinHuxley.of("regular spiking"),
+]
 
 
 def source(times, **options):

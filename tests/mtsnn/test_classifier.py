@@ -193,6 +193,20 @@ def test_files_of_format_1_still_give_their_answers(recipe):
     assert_allclose(model.predict_proba(expected["X"]), expected[recipe], atol=1e-9)
 
 
+def test_a_file_of_format_3_still_gives_its_answers():
+    expected = json.loads((SAVED / "format-3.json").read_text())["mtsnn"]
+    model = cortex_sim.load(SAVED / "format-3-mtsnn.cortex")
+    assert model.networks_[1].architecture.positional
+    assert_allclose(model.predict_proba(expected["X"]), expected["shares"], atol=1e-9)
+
+
+def test_a_small_mark_on_a_shape_that_all_share_is_learned(small):
+    rng, y = np.random.default_rng(0), np.arange(90) % 3
+    X = rng.normal(size=60).cumsum() + rng.normal(0, 0.002, (90, 60))
+    X[np.arange(90), 15 + 15 * y] += 0.02
+    assert small().fit(X[:30], y[:30]).score(X[30:], y[30:]) > 0.9
+
+
 def test_a_missing_pytorch_gives_its_install_command():
     code = "import sys, cortex_sim; sys.modules['torch'] = None; cortex_sim.MTSNNClassifier"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

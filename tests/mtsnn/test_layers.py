@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from cortex_sim import compiler
 from cortex_sim.mtsnn import fusion, spiking
 from cortex_sim.mtsnn.architecture import Architecture
-from cortex_sim.mtsnn.encoder import Encoder, flat_input
+from cortex_sim.mtsnn.encoder import Encoder
 from cortex_sim.mtsnn.folded import GRID, Folded
 from cortex_sim.mtsnn.forward import encoder_current, keep_busiest
 from cortex_sim.mtsnn.neuron import NEURONS, Neuron
@@ -110,7 +110,7 @@ def plain_network(paper, network, series):
         )
         return paper.neurons(x.movedim(1, 2) + shortcut, 0.125, 0.0625, 0)
 
-    currents = []
+    currents, series = [], series[:, 6:] if architecture.first_row else series[:, :6]
     for name, _, widths, box in architecture.banks:
         reach = max(widths) // 2 * box
         x = functional.pad(series, (reach + box // 2, reach + (box - 1) // 2), mode="replicate")
@@ -127,20 +127,26 @@ def plain_network(paper, network, series):
     rates, bias = x.mean(3), p["output.bias"]
     if architecture.spiking_output:
         return paper.neurons(rates @ p["output"][..., 0].T + bias, 0.125, 0.0625, 0).mean(1)
-    return ((rates - rates.mean((0, 1))) @ p["output"][..., 0].T + bias).mean(1)
+    normalised = functional.batch_norm(rates.mT, None, None, training=True, eps=1e-4).mT
+    logits = 0.4 * normalised @ p["output"][..., 0].T + bias
+    if architecture.positional:
+        places = torch.einsum("stcp,kcp->stk", x - x.mean((0, 1)), p["output.places"])
+        logits = logits + places / x.shape[3] ** 0.5
+    return logits.mean(1)
 
 
-@pytest.fixture(params=list(RECIPES))
+@pytest.fixture(params=[("default", 0), ("default", 1), ("paper", 0)])
 def network(request):
-    generator = torch.Generator().manual_seed(0)
-    architecture = Architecture.of(RECIPES[request.param], (3, 2, 201), 3, (5, 3, 2), "taif")
+    generator, recipe = torch.Generator().manual_seed(0), RECIPES[request.param[0]]
+    architecture = Architecture.of(recipe, (3, 2, 201), 3, (5, 3, 2), "taif")
+    architecture = architecture.varied(recipe.member(request.param[1]))
     network = Trainable(architecture, generator, CPU)
     for name, each in network.parameters.items():
         moved = each.double() + (0.2 if "output" in name or each.ndim == 1 else 0) * random(
             generator, *each.shape
         )
         network.parameters[name] = (moved + 0.5 * (name == "output.bias")).detach().requires_grad_()
-    return network, random(generator, 4, 6, 201).detach()
+    return network, random(generator, 4, 12, 201).detach()
 
 
 def test_the_whole_network_and_its_gradients_match_plain_pytorch(paper, network):
@@ -180,7 +186,7 @@ def test_folding_keeps_the_spikes_and_rounding_barely_moves_a_weight(network, mo
 def test_the_encoders_loop_matches_pytorchs_convolution(network):
     network, series = network
     encoder = Encoder(Folded.rounded(network.architecture, network.fold([series])), CPU)
-    found = encoder.by_loop(flat_input(network.architecture, series))
+    found = encoder.by_loop(series)
     assert found.std() > 0.5 / GRID
     assert torch.equal(found, encoder.by_tensors(series))
 
@@ -188,9 +194,10 @@ def test_the_encoders_loop_matches_pytorchs_convolution(network):
 def test_no_tensor_is_left_on_the_cpu_when_training_elsewhere():
     recipe, elsewhere = RECIPES["default"], torch.device("meta")
     architecture = Architecture.of(recipe, (3, 1, 200), 2, (5, 3, 1), "taif")
-    network = Trainable(architecture, torch.Generator(), elsewhere)
+    member = recipe.member(1)._replace(channel_dropout=0.1)
+    network = Trainable(architecture.varied(member), torch.Generator(), elsewhere)
     labels = torch.zeros(4, dtype=torch.int64, device=elsewhere)
-    network.loss(torch.zeros(4, 3, 200, device=elsewhere), labels, recipe).backward()
+    network.loss(torch.zeros(4, 6, 200, device=elsewhere), labels, recipe, member).backward()
     assert all(each.grad.is_meta for each in network.parameters.values())
 
 
