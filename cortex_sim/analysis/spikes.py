@@ -45,7 +45,7 @@ class Spikes:
 
     @classmethod
     def of(cls, source: Any) -> "Spikes":
-        """A copy of what a ``SpikeMonitor`` holds, over the time that it watched. Or `source` itself."""
+        """A copy of a ``SpikeMonitor``, over the time that it watched. Or `source` itself."""
         if isinstance(source, Spikes):
             return source
         if not hasattr(source, "event") or not {"i", "t"} <= set(source.variables):
