@@ -14,13 +14,15 @@ def pictures(outputs):
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda each: each.stem)
 def test_notebook_runs_and_holds_its_pictures(path, tmp_path):
     notebook = nbformat.read(path, 4)
-    stored = [pictures(cell.get("outputs", [])) for cell in notebook.cells]
-    NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
-    assert [pictures(cell.get("outputs", [])) for cell in notebook.cells] == stored
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    stored = [pictures(cell.outputs) for cell in cells]
+    client = NotebookClient(notebook, timeout=400, resources={"metadata": {"path": tmp_path}})
+    # nbclient's own messages to a widget can hang the kernel. Without, its cell gets its outputs.
+    client.comm_open_handlers = {}
+    client.execute()
     assert sum(stored) >= 3
-    outputs = [each for cell in notebook.cells for each in cell.get("outputs", [])]
-    assert [each.text for each in outputs if each.get("name") == "stderr"] == []
-    if "interact(" in path.read_text():  # a widget keeps its own outputs, errors too
-        [widgets] = notebook.metadata.widgets.values()
-        shown = [k for each in widgets["state"].values() for k in each["state"].get("outputs", [])]
-        assert len(shown) == pictures(shown) > 0
+    for cell, count in zip(cells, stored, strict=True):
+        assert pictures(cell.outputs) == (1 if "interact(" in cell.source else count)
+        assert [
+            k for k in cell.outputs if k.output_type == "error" or k.get("name") == "stderr"
+        ] == []

@@ -43,7 +43,7 @@ def build(target: Target, folder: Path) -> Path:
 
 def _units(texts: dict[str, str], suffix: str) -> list[str]:
     """One for each core, of about the same length."""
-    from loky import cpu_count  # which, unlike os's, knows of a container's limit
+    from joblib import cpu_count  # which, unlike os's, knows of a container's limit
 
     sources = {name: text for name, text in texts.items() if name.endswith(suffix)}
     pieces = [

@@ -15,6 +15,7 @@ from cortex_sim.data.table import (
     Row,
     column_name,
     pick_column,
+    split_line,
     split_rows,
 )
 
@@ -36,7 +37,7 @@ def parse_sentences(
     """The sentences, and their labels unless the text has none."""
     if not text.strip():
         raise ValueError("it is empty")
-    for delimiter in DELIMITERS:
+    for delimiter in sorted(DELIMITERS, key=lambda each: not _divides_header(text, each)):
         if delimiter in text and (layout := _layout(text, delimiter, text_column, label_column)):
             sentences, labels = _extract(layout, delimiter)
             break
@@ -51,6 +52,13 @@ def parse_sentences(
     if not any(map(_is_prose, sentences)):
         raise ValueError("it holds no sentences, only numbers or empty cells")
     return sentences, labels
+
+
+def _divides_header(text: str, delimiter: str) -> bool:
+    """That settles the delimiter, though every sentence may hold another."""
+    lines = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
+    rows = (set(map(column_name, split_line(line.strip(), delimiter))) for line in lines)
+    return any(names & TEXT_NAMES and names & LABEL_NAMES for names in rows)
 
 
 def _layout(text: str, delimiter: str, text_column: Column, label_column: Column) -> _Layout | None:

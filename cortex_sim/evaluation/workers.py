@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
-import loky
+from joblib.externals import loky
 
 from cortex_sim.evaluation.jobs import Job
 from cortex_sim.extras import require

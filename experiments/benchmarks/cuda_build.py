@@ -16,7 +16,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import brian2
-from loky import cpu_count
+from joblib import cpu_count
 from sklearn.datasets import load_digits
 
 from cortex_sim import ColumnClassifier

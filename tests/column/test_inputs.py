@@ -9,6 +9,7 @@ import cortex_sim
 from cortex_sim import ColumnClassifier
 from cortex_sim.encoders import ENCODERS
 from experiments import clips, sets, study
+from experiments.sets import splits
 
 
 def column(**parameters):
@@ -44,7 +45,7 @@ def test_taif_neurons_learn_digits():
 
 def test_stdp_helps_a_small_hidden_layer():
     plastic, frozen = (
-        study.column_accuracy(None, "Digits", 3, {"hidden": 50, "stdp": stdp})
+        study.column_accuracy(list(splits(None, "Digits", 3)), 3, hidden=50, stdp=stdp)
         for stdp in (True, False)
     )
     assert plastic > frozen + 0.02
@@ -58,7 +59,7 @@ def test_the_order_of_frames_is_learned(task):
 
 
 def test_real_series(shared):
-    assert study.column_accuracy(shared, "GunPoint", 3, {"encoder": "delta"}) > 0.85
+    assert study.column_accuracy(list(splits(shared, "GunPoint", 3)), 3, encoder="delta") > 0.85
 
 
 def test_real_videos_of_unseen_people(shared):

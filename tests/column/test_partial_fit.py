@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits
 
 import cortex_sim
-from cortex_sim import ColumnClassifier
+from cortex_sim import ColumnClassifier, read_dataset
 from experiments import column_bias
 
 TEN_MORE = """
@@ -75,4 +75,5 @@ def test_a_new_label_is_refused_and_the_model_stays(trained):
     [(1, "shares", 0, 1), (10, "shares", 5, 10), (1, "eq3", 0, 0)],
 )
 def test_the_five_to_one_bias(inputs, rule, before, after):
-    assert column_bias.run(inputs, rule, seed=5)[1:3] == (before, after)
+    reviews = read_dataset(column_bias.REVIEWS)
+    assert column_bias.run(reviews, 5, inputs, rule)[1:3] == (before, after)

@@ -2,7 +2,7 @@ import csv
 import io
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cortex_sim import read_dataset
@@ -114,6 +114,7 @@ def test_a_file_past_the_limit_is_refused(read, monkeypatch):
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.sampled_from([1, -1]),
 )
+@example([(";", "up")] * 3, ",", csv.QUOTE_MINIMAL, 1)
 def test_whatever_the_csv_module_writes_comes_back(read, rows, delimiter, quoting, direction):
     rows = [(f"x{text}x", label) for text, label in rows]
     buffer = io.StringIO()

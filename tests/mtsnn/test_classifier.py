@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -203,8 +204,11 @@ def test_a_file_of_format_3_still_gives_its_answers():
 def test_a_small_mark_on_a_shape_that_all_share_is_learned(small):
     rng, y = np.random.default_rng(0), np.arange(90) % 3
     X = rng.normal(size=60).cumsum() + rng.normal(0, 0.002, (90, 60))
-    X[np.arange(90), 15 + 15 * y] += 0.02
-    assert small().fit(X[:30], y[:30]).score(X[30:], y[30:]) > 0.9
+    X += 0.004 * (np.arange(60) // 20 == y[:, None])
+    model = small()
+    assert model.fit(X[:30], y[:30]).score(X[30:], y[30:]) > 0.9
+    model.set_params(recipe=replace(model.recipe, varied=False))
+    assert model.fit(X[:30], y[:30]).score(X[30:], y[30:]) < 0.7
 
 
 def test_a_missing_pytorch_gives_its_install_command():
