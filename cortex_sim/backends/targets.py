@@ -56,6 +56,7 @@ def cuda(will_run: bool) -> Target:
 
     # No fused multiply-add, as on the CPU. No -march=native: a login node builds for others.
     flags = ["-std=c++17", f"-arch=sm_{architecture}", "-rdc=true", "-fmad=false", "-O1", "-w"]
+    flags.append("--pre-include=thrust/pair.h,thrust/sequence.h")  # brian2cuda leaves them out
     # Last in the search, since a wheel's folder also holds the headers of another runtime.
     late = f'-Xcompiler=-idirafter,"{toolkit.curand_headers}"'
     # By its full path, for the same reason. pip's nvcc must be told where its own libraries are.
