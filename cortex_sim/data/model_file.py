@@ -6,6 +6,7 @@ import secrets
 import zipfile
 import zlib
 from collections.abc import Container, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -78,9 +79,10 @@ def write_model(
     text = json.dumps(document, default=store)
     if len(text) + sum(each.nbytes + 1024 for each in arrays.values()) > MAX_BYTES:
         raise ValueError(f"{path} would hold more than the limit of {MAX_BYTES >> 30} GiB")
-    with replacing(path) as file:
-        save = np.savez_compressed if compress else np.savez
-        save(file, document=np.frombuffer(text.encode(), np.uint8), **arrays)
+    arrays["document"] = np.frombuffer(text.encode(), np.uint8)
+    # Ctrl-C within zipfile comes out as another error, so the writing is in a thread of its own.
+    with replacing(path) as file, ThreadPoolExecutor(1) as writer:
+        writer.submit(np.savez_compressed if compress else np.savez, file, **arrays).result()
 
 
 @contextmanager
