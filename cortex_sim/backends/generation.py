@@ -166,7 +166,9 @@ def generating(
             if isinstance(each, SynapticPathway):
                 each._pushspikes_codeobj = None  # Brian2 would keep that of the last run
         generator.synapses |= {each for each in objects if isinstance(each, Synapses)}
-        with active(generator), target.settings(), _quietly(), _at_same_time(network):
+        # The generator moves the network on, as if its program had run.
+        same_time = overriding(vars(network), {"t_": network.t_})
+        with active(generator), target.settings(), _quietly(), same_time:
             try:
                 generator.network_run(network, duration, namespace=namespace)
             except BrianObjectException as error:
@@ -191,13 +193,6 @@ def _owners(objects: Sequence[BrianObject]) -> list[Any]:
     ends = [vars(each).get(end) for each in objects for end in ("source", "target", "group")]
     owners = [*objects, *(each for each in ends if isinstance(each, BrianObject))]
     return list({each.id: each for each in owners}.values())
-
-
-@contextmanager
-def _at_same_time(network: Network) -> Iterator[None]:
-    """The generator moves the network on, as if its program had run."""
-    with overriding(vars(network), {"t_": network.t_}):
-        yield
 
 
 @contextmanager

@@ -46,9 +46,9 @@ def use_backend(
             yield device
 
 
-def check_backend(name: str, build_only: str | PathLike[str] | None = None) -> None:
+def check_backend(name: str) -> None:
     """Raise now whatever stops this machine from using the backend."""
-    with use_backend(name, build_only=build_only):
+    with use_backend(name):
         pass
 
 

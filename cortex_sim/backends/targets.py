@@ -68,7 +68,7 @@ def cuda(will_run: bool) -> Target:
         (str(toolkit.nvcc), "-ccbin", host, *flags, late),
         (f"-L{toolkit.nvcc.parents[1] / 'lib'}", curand),
         toolkit.version + compiler.call([host, "--version"]),
-        least_room=1 << 14,  # a GPU updates that many neurons as quickly as a few
+        least_room=1 << 14,  # about the threads that a GPU runs at once; not tuned on one
         settings=lambda: overriding(gputools._cuda_installation, found),
     )
 

@@ -16,7 +16,7 @@ _NO_DEVICE, _MAJOR, _MINOR = 100, 75, 76  # from cuda.h
 
 
 class CudaError(OSError):
-    """CUDA cannot be used here, or a program failed on it."""
+    """CUDA cannot be used here."""
 
 
 @dataclass(frozen=True)

@@ -110,9 +110,7 @@ def train(
             raise ValueError(f"--build-only does not apply to {_TITLES[model]}: add --model column")
         classifier.build(X, y, build_only)
         program, seconds = build_only / "main", time.perf_counter() - started
-        text = (
-            f"Built {program} in {seconds:.1f} s. Without --build-only, this needs no compile now"
-        )
+        text = f"Built {program} in {seconds:.1f} s. Training without --build-only reuses it"
         return common.report(as_json, text, program=str(program), seconds=seconds)
     try:
         classifier.fit(X, y)

@@ -31,10 +31,6 @@ class Plan:
     lesson: Lesson
     trials: Iterator[Trial]
 
-    @property
-    def seed(self) -> int:
-        return self.lesson.seed
-
 
 @dataclass(frozen=True)
 class Start:

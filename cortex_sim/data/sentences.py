@@ -37,7 +37,8 @@ def parse_sentences(
     """The sentences, and their labels unless the text has none."""
     if not text.strip():
         raise ValueError("it is empty")
-    for delimiter in sorted(DELIMITERS, key=lambda each: not _divides_header(text, each)):
+    top = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
+    for delimiter in sorted(DELIMITERS, key=lambda each: not _divides_header(top, each)):
         if delimiter in text and (layout := _layout(text, delimiter, text_column, label_column)):
             sentences, labels = _extract(layout, delimiter)
             break
@@ -54,9 +55,8 @@ def parse_sentences(
     return sentences, labels
 
 
-def _divides_header(text: str, delimiter: str) -> bool:
+def _divides_header(lines: list[str], delimiter: str) -> bool:
     """That settles the delimiter, though every sentence may hold another."""
-    lines = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
     rows = (set(map(column_name, split_line(line.strip(), delimiter))) for line in lines)
     return any(names & TEXT_NAMES and names & LABEL_NAMES for names in rows)
 

@@ -5,7 +5,7 @@ from typing import Any
 from brian2 import Quantity, Synapses, nS
 from brian2.utils.stringtools import get_identifiers, word_substitute
 
-from cortex_sim.models.mechanism import Mechanism, require
+from cortex_sim.models.mechanism import Mechanism, on_clock_of, require
 from cortex_sim.models.parameters import check_like
 from cortex_sim.models.receptors import check_name
 
@@ -36,9 +36,7 @@ def gap_junctions(
     as_source_{receptor}_pre = w * strength * ({there} - {here}) : amp (summed)
     as_target_{receptor}_post = w * strength * ({here} - {there}) : amp (summed)
     """
-    if not {"dt", "clock"} & set(options):
-        options["clock"] = target.clock
-    return Synapses(source, target, equations, namespace=constants, **options)
+    return Synapses(source, target, equations, namespace=constants, **on_clock_of(target, options))
 
 
 def _potential(group: Any, side: str, constants: dict[str, Any]) -> str:

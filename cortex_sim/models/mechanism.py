@@ -46,18 +46,13 @@ class Mechanism:
     linear: bool = False
 
 
-def checked(mechanisms: Sequence[Any]) -> list[Mechanism]:
-    """Refuse what is not a mechanism."""
+def currents(mechanisms: Sequence[Any]) -> str:
+    """Their currents, as terms to append to a sum. Refuses what is not a mechanism."""
     for each in mechanisms:
         if not isinstance(each, Mechanism):
             hint = f". Did you mean {each.__name__}()?" if callable(each) else ""
             raise TypeError(f"expected a mechanism such as ampa(), not {each!r}{hint}")
-    return list(mechanisms)
-
-
-def currents(mechanisms: Sequence[Mechanism]) -> str:
-    """Their currents, as terms to append to a sum."""
-    return "".join(f" + ({each.current})" for each in checked(mechanisms) if each.current)
+    return "".join(f" + ({each.current})" for each in mechanisms if each.current)
 
 
 def assemble(size: int, threshold: str, parts: list[Mechanism], **options: Any) -> NeuronGroup:
@@ -91,6 +86,11 @@ def require(group: Any, variable: str, remedy: str) -> None:
     """Raise an error that gives the `remedy` if `group` has no `variable`."""
     if variable not in group.variables:
         raise ValueError(f"'{group.name}' has no variable '{variable}': {remedy}")
+
+
+def on_clock_of(group: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """`options` for a Brian2 object, with the group's clock unless they give one."""
+    return options if {"dt", "clock"} & set(options) else {**options, "clock": group.clock}
 
 
 def _lines(texts: Any) -> str:

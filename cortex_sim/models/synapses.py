@@ -7,7 +7,7 @@ from typing import Any
 from brian2 import Quantity, Synapses, have_same_dimensions, mV, nA, nS
 from brian2.units.fundamentalunits import fail_for_dimension_mismatch
 
-from cortex_sim.models.mechanism import EVENT_SLOT, require
+from cortex_sim.models.mechanism import EVENT_SLOT, on_clock_of, require
 from cortex_sim.models.parameters import unknown
 from cortex_sim.models.short_term import ShortTerm
 
@@ -79,8 +79,6 @@ def weighted(
         scaled = f" * share{number}" if len(shares) > 1 or share != 1 else ""
         code.append(f"{_assignment(target, name, strength, inhibit)} w * strength{scaled}{factor}")
     pathways = [replace(pathways[0], code="\n".join([*code, pathways[0].code])), *pathways[1:]]
-    if not {"dt", "clock"} & set(options):
-        options["clock"] = target.clock
     synapses = Synapses(
         source,
         target,
@@ -89,7 +87,7 @@ def weighted(
         on_post={each.name: each.code for each in pathways if each.side == "post"},
         on_event={each.name: each.event for each in pathways},
         namespace=constants | options.pop("namespace", {}),
-        **options,
+        **on_clock_of(target, options),
     )
     vars(synapses)["kind"] = "inhibitory" if inhibit else "excitatory"  # for diagrams
     for order, each in enumerate(pathways):

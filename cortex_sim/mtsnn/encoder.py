@@ -59,9 +59,8 @@ class Encoder:
             for name in (f"encoder.{bank.name}" for bank in network.architecture.banks)
         }
 
-    def by_loop(self, series: Tensor, /) -> Tensor:
-        """For prepared series in float64, on the CPU."""
-        values = flat_input(self._architecture, series)
+    def by_loop(self, values: Tensor) -> Tensor:
+        """From the `flat_input` of prepared series in float64, on the CPU."""
         sizes = self._architecture.length, self._architecture.blocks[0].inputs
         current = torch.empty((len(values), 1, *sizes), dtype=torch.float32)
         addresses = (
@@ -74,7 +73,7 @@ class Encoder:
         )
         return current
 
-    def by_tensors(self, series: Tensor, /) -> Tensor:
+    def by_tensors(self, series: Tensor) -> Tensor:
         """For prepared series in float64, on any device."""
         return encoder_current(self._architecture, self._filters, series).round_().float()
 

@@ -1,6 +1,6 @@
 """Runs trained networks in PyTorch, over any number of series, a few at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from cortex_sim.data.series_arrays import Series
 from cortex_sim.mtsnn.architecture import Architecture
-from cortex_sim.mtsnn.encoder import Encoder
+from cortex_sim.mtsnn.encoder import Encoder, flat_input
 from cortex_sim.mtsnn.folded import GRID, Folded, output_scores
 from cortex_sim.mtsnn.forward import propagate
 from cortex_sim.mtsnn.inputs import Preparation
@@ -55,10 +55,18 @@ class Predictor:
     @torch.inference_mode()
     def logits(self, batch: Tensor) -> NDArray[np.float64]:
         """The same for one batch of prepared series."""
-        encode = Encoder.by_loop if self._device.type == "cpu" else Encoder.by_tensors
-        inputs = batch.to(self._device, torch.float64)
-        currents = (encode(each, inputs).to(self._dtype) for each in self._encoders)
+        encoded = self._encoded(batch.to(self._device, torch.float64))
+        currents = (each.to(self._dtype) for each in encoded)
         return np.mean(list(map(self._logits, self._architectures, self._weights, currents)), 0)
+
+    def _encoded(self, inputs: Tensor) -> Iterator[Tensor]:
+        """Each network's currents. Those that see the same rows share their padded input."""
+        if self._device.type != "cpu":
+            return (each.by_tensors(inputs) for each in self._encoders)
+        keys = [(each.first_row, each.inputs, each.banks) for each in self._architectures]
+        distinct = dict(zip(keys, self._architectures, strict=True))
+        flat = {key: flat_input(each, inputs) for key, each in distinct.items()}
+        return map(Encoder.by_loop, self._encoders, [flat[key] for key in keys])
 
     def _logits(
         self, architecture: Architecture, weights: dict[str, Tensor], current: Tensor

@@ -7,7 +7,7 @@ from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cortex_sim.plots.style import line, plain
+from cortex_sim.plots.style import draw_dots, line, plain
 
 _MOST_NAMES = 20
 
@@ -22,7 +22,7 @@ def column_raster(recording: Any) -> Figure:
         len(recording.layers) + 2, sharex=True, figsize=(11, 8.5), layout="constrained"
     )
     for axes, (name, layer) in zip(rows, recording.layers.items(), strict=False):
-        _dots(axes, layer.times, layer.neurons, "0.15")
+        draw_dots(axes, layer.times, layer.neurons, "0.15")
         axes.set(ylabel=f"{name}\n(neuron)", ylim=(-1, layer.size))
     end = recording.trial * len(recording.answers)
     _columns(rows[-2], rows[-1], recording, np.arange(0, end + 1, recording.presentation))
@@ -41,7 +41,7 @@ def _columns(raster: Axes, activity: Axes, recording: Any, edges: np.ndarray) ->
     first, middles, lines = 0, [], []
     for number, column in enumerate(recording.columns.values()):
         look = line(number)
-        _dots(raster, column.times, first + column.neurons, look["color"])
+        draw_dots(raster, column.times, first + column.neurons, look["color"])
         rate = np.histogram(column.times, edges)[0] / column.size / (recording.presentation / 1000)
         lines.append(activity.stairs(rate, edges, baseline=None, **look))
         middles.append(first + (column.size - 1) / 2)
@@ -59,7 +59,3 @@ def _columns(raster: Axes, activity: Axes, recording: Any, edges: np.ndarray) ->
             bbox_to_anchor=(0.5, -0.3),
             frameon=False,
         )
-
-
-def _dots(axes: Axes, times: np.ndarray, neurons: np.ndarray, colour: str) -> None:
-    axes.plot(times, neurons, ".", color=colour, markersize=2, markeredgewidth=0, rasterized=True)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from cortex_sim.analysis import Recording, Spikes, population_activity
 from cortex_sim.plots.density import Density, Dots
-from cortex_sim.plots.style import COLOURS, axes_for, figure_of, legend, line, plain
+from cortex_sim.plots.style import COLOURS, axes_for, draw_dots, figure_of, legend, line, plain
 
 MOST_DOTS = 100_000
 
@@ -34,9 +34,8 @@ def raster(
         axes.add_image(Density(axes, dots, float(unit)))
     else:
         size = float(np.clip(60 / first**0.5, 1.5, 5))
-        look: dict[str, Any] = {"markersize": size, "markeredgewidth": 0, "rasterized": True}
         for times, neurons, offset, colour in dots:
-            axes.plot(times / float(unit), neurons + offset, ".", color=colour, **look)
+            draw_dots(axes, times / float(unit), neurons + offset, colour, size)
     margin = 0.5 + first / 200  # keeps the first and last rows clear of the frame
     if len(named) == 1:
         axes.set(ylabel="neuron", ylim=(-margin, first - 1 + margin))

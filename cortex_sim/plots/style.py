@@ -17,6 +17,13 @@ def line(number: int) -> dict[str, Any]:
     return {"color": COLOURS[shade], "linestyle": _LINES[cycle % len(_LINES)]}
 
 
+def draw_dots(axes: Axes, times: Any, neurons: Any, colour: str, size: float = 2) -> None:
+    """A dot for each spike."""
+    axes.plot(
+        times, neurons, ".", color=colour, markersize=size, markeredgewidth=0, rasterized=True
+    )
+
+
 def axes_for(ax: Axes | None, size: tuple[float, float] = (6, 3.5)) -> Axes:
     """`ax`, or those of a new figure."""
     if ax is None:

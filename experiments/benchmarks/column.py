@@ -35,7 +35,7 @@ def measure(device: str, X: Any, y: Any) -> dict[str, float]:
         os.environ["CORTEX_SIM_CACHE"] = scratch
         brian2.prefs.codegen.target = "cython"
         brian2.set_device(device, **({"directory": scratch} if "standalone" in device else {}))
-        brian2.seed(plan.seed)
+        brian2.seed(plan.lesson.seed)
         started = time.perf_counter()
         network = ColumnNetwork(plan.design, plan.weights, plan.lesson)
         if device == "runtime":

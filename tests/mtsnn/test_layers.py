@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from cortex_sim import compiler
 from cortex_sim.mtsnn import fusion, spiking
 from cortex_sim.mtsnn.architecture import Architecture
-from cortex_sim.mtsnn.encoder import Encoder
+from cortex_sim.mtsnn.encoder import Encoder, flat_input
 from cortex_sim.mtsnn.folded import GRID, Folded
 from cortex_sim.mtsnn.forward import encoder_current, keep_busiest
 from cortex_sim.mtsnn.neuron import NEURONS, Neuron
@@ -186,7 +186,7 @@ def test_folding_keeps_the_spikes_and_rounding_barely_moves_a_weight(network, mo
 def test_the_encoders_loop_matches_pytorchs_convolution(network):
     network, series = network
     encoder = Encoder(Folded.rounded(network.architecture, network.fold([series])), CPU)
-    found = encoder.by_loop(series)
+    found = encoder.by_loop(flat_input(network.architecture, series))
     assert found.std() > 0.5 / GRID
     assert torch.equal(found, encoder.by_tensors(series))
 
