@@ -9,8 +9,6 @@ from typing import Annotated, Any
 
 import typer
 
-import cortex_sim
-
 Data = Annotated[
     Path,
     typer.Argument(
@@ -20,14 +18,6 @@ Data = Annotated[
 ModelFile = Annotated[Path, typer.Argument(help="A model file that `train` wrote.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds the split and the network.")]
-TextColumn = Annotated[
-    str | None, typer.Option(help="The sentences' column: its name, or its number from 1.")
-]
-LabelColumn = Annotated[
-    str | None, typer.Option(help="The labels' column: its name, its number from 1, or 0 for none.")
-]
-Encoding = Annotated[str, typer.Option(help="The data file's encoding, such as cp1252 or utf-16.")]
-
 Backend = Annotated[
     str | None,
     typer.Option(help="cpu or cuda. By default the CPU, but for MT-SNN a card if there is one."),
@@ -39,44 +29,6 @@ HELD_OUT = 0.2
 def report(as_json: bool, text: str, **facts: Any) -> None:
     """Print a command's result."""
     print(json.dumps(facts) if as_json else text)
-
-
-def read_labelled(path: Path, **options: Any) -> tuple[Any, Any]:
-    """Read a file that must have labels."""
-    X, y = cortex_sim.read_dataset(path, **options)
-    if y is None and is_media(path):
-        raise ValueError(f"{path} has no labels. Give a folder that has one folder for each class")
-    if y is None and are_series(path, X):
-        raise ValueError(f"{path} has no labels. If a column does hold them, give --label-column")
-    if y is None:
-        raise ValueError(
-            f"{path} has no labels. Each line needs a sentence and a label, with a tab between "
-            "them, or a comma under the header text,label"
-        )
-    if y.dtype.kind == "f":
-        raise ValueError(
-            f"{path} is a regression file: its targets are continuous, and a classifier needs "
-            "classes. If a column does hold classes, give --label-column"
-        )
-    return X, y
-
-
-def is_media(path: Path) -> bool:
-    """Whether `read_dataset` finds images or videos there."""
-    from cortex_sim.data import folders
-
-    return folders.is_media(path)
-
-
-def are_series(path: Path, X: Any) -> bool:
-    """Whether `read_dataset` found time series."""
-    return not (is_media(path) or isinstance(X[0], str))
-
-
-def series_length(model: Any) -> int | None:
-    """The length that a fitted model's series must have, if there is one."""
-    ragged = hasattr(model, "preparation_") and not model.preparation_.fixed_length
-    return None if ragged else getattr(model, "n_features_in_", None)
 
 
 def hold_out(X: Any, y: Any, share: float | None, seed: int) -> tuple[Any, Any, Any, Any]:

@@ -7,10 +7,17 @@ import typer
 
 import cortex_sim
 from cortex_sim.cli import common
+from cortex_sim.cli.reading import (
+    Reading,
+    read_labelled,
+    series_length,
+    with_reading_options,
+)
 
 Kind = Literal["raster", "activity", "traces", "learning", "weights", "confusion"]
 
 
+@with_reading_options
 def plot(
     file: Annotated[Path, typer.Argument(help="A recording or a model file.")],
     data: Annotated[
@@ -29,10 +36,9 @@ def plot(
         list[str] | None, typer.Option(help="Traces: one to draw. It can be repeated.")
     ] = None,
     sample: Annotated[int, typer.Option(min=1, help="A model's raster: of this sample.")] = 1,
-    text_column: common.TextColumn = None,
-    label_column: common.LabelColumn = None,
-    encoding: common.Encoding = "utf-8",
     as_json: common.AsJson = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Draw a recording's spikes or traces, or a model's learning, weights, errors or spikes."""
     import matplotlib
@@ -45,7 +51,6 @@ def plot(
     if kind_of(file) == RECORDING:
         figure, drawn = _of_recording(file, kind, start, stop, variable)
     else:
-        reading = {"text_column": text_column, "label_column": label_column, "encoding": encoding}
         drawn = kind or ("confusion" if data else "learning")
         figure = _of_model(cortex_sim.load(file), drawn, data, sample, reading)
     out = out or common.free_name(f"{file.stem}-{drawn}", ".png")
@@ -73,9 +78,7 @@ def _of_recording(
     raise ValueError(f"{file} is a recording, so --kind can be raster, activity or traces")
 
 
-def _of_model(
-    model: Any, kind: str, data: Path | None, sample: int, reading: dict[str, Any]
-) -> Any:
+def _of_model(model: Any, kind: str, data: Path | None, sample: int, reading: Reading) -> Any:
     import numpy as np
 
     from cortex_sim import plots
@@ -92,8 +95,8 @@ def _of_model(
         raise ValueError("for a model, --kind can be learning, weights, confusion or raster")
     if data is None:
         raise ValueError(f"a model's {kind} needs samples: give DATA after the model file")
-    read = common.read_labelled if kind == "confusion" else cortex_sim.read_dataset
-    X, y = read(data, length=common.series_length(model), **reading)
+    read = read_labelled if kind == "confusion" else cortex_sim.read_dataset
+    X, y = read(data, length=series_length(model), **reading)
     if kind == "confusion":
         common.check_labels(model.classes_, y)
         labels, answers = np.asarray(y), model.predict(X)

@@ -10,10 +10,18 @@ import typer
 
 import cortex_sim
 from cortex_sim.cli import common
+from cortex_sim.cli.reading import (
+    Reading,
+    are_series,
+    is_media,
+    read_labelled,
+    with_reading_options,
+)
 
 _TITLES = {"column": "a column", "hybrid": "a hybrid", "mtsnn": "an MT-SNN"}
 
 
+@with_reading_options
 def train(
     data: common.Data,
     model: Annotated[
@@ -57,23 +65,22 @@ def train(
         Path | None,
         typer.Option(help="Column: only write the CUDA project to this folder, and compile it."),
     ] = None,
-    text_column: common.TextColumn = None,
-    label_column: common.LabelColumn = None,
-    encoding: common.Encoding = "utf-8",
     seed: common.Seed = 0,
     as_json: common.AsJson = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Train a classifier, score it on held-out data and save it."""
-    reading: dict[str, Any] = {
-        "text_column": text_column,
-        "label_column": label_column,
-        "encoding": encoding,
-    }
-    X, y = common.read_labelled(data, **reading)
+    if reading["sheet"] and test is not None and test.samefile(data):
+        raise ValueError(
+            "--test would read the training sheet again. To score another sheet, train with "
+            "--holdout 0, then use evaluate --sheet"
+        )
+    X, y = read_labelled(data, **reading)
     X_test, y_test = X[:0], y[:0]
     if test is not None:
         length = X.shape[1] if getattr(X, "ndim", 0) == 2 else None
-        X_test, y_test = common.read_labelled(test, length=length, **reading)
+        X_test, y_test = read_labelled(test, length=length, **reading)
         common.check_labels(y, y_test)
     elif holdout != 0:
         X, X_test, y, y_test = common.hold_out(X, y, holdout, seed)
@@ -82,9 +89,9 @@ def train(
             out or common.free_name(data.absolute().stem, ".cortex"), [data, test], "the model"
         )
 
-    series = common.are_series(data, X)
+    series = are_series(data, X)
     model = model or ("mtsnn" if series else "column")
-    if model == "mtsnn" and common.is_media(data):
+    if model == "mtsnn" and is_media(data):
         raise ValueError("MT-SNN takes time series. For images and videos, use the column")
     if model == "hybrid" and series:
         raise ValueError("the hybrid takes sentences, images or videos, not time series")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cortex_sim.data.series import Values
+from cortex_sim.data.table import option
 
 FIRST, LAST = 0, -1
 
@@ -32,7 +33,8 @@ def numeric_label_column(
         found = [edge for edge in found if not counts_rows(columns[edge])] or found
     if len(found) > 1:
         raise ValueError(
-            "the first or the last column could hold the labels: give the label column (0 for none)"
+            "the first or the last column could hold the labels: give their column, or 0 for "
+            f"none {option('label_column')}"
         )
     return found[0] if found else None
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import column_or_1d
 
 _NUMERAL = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,]0+)?|-?[0-9][.,][0-9]+[eE]\+(0[0-9]|1[0-7])")
 
@@ -29,6 +28,8 @@ def encode_labels(y: Any, classes: Any = None) -> tuple[NDArray[Any], NDArray[np
 
 
 def _distinct(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    from sklearn.utils import column_or_1d  # slow to import
+
     if y is None:
         raise ValueError("training requires y to be passed, but the target y is None")
     given, labels = np.asarray(y, dtype=object), np.asarray(y)

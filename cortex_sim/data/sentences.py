@@ -14,6 +14,7 @@ from cortex_sim.data.table import (
     Column,
     Row,
     column_name,
+    doubt_about_labels,
     pick_column,
     split_line,
     split_rows,
@@ -126,8 +127,7 @@ def _guess_label(
 
     found = [k for k, cells in enumerate(columns) if k != sentence and any(cells) and plausible(k)]
     if len(found) > 1 and any(map(_is_prose, columns[sentence])):
-        numbers = ", ".join(str(k + 1) for k in found[:10])
-        raise ValueError(f"any of columns {numbers} could hold the labels: give the label column")
+        raise doubt_about_labels(found)
     return found[0] if found else None
 
 

@@ -12,6 +12,7 @@ Series = Values | list[Values]
 Dataset = tuple[Series, NDArray[Any] | None]
 
 MISSING = {"", "?", "-", "na", "n/a", "#n/a", "nan", "none", "null"}
+_MOST_PADDING = 100
 
 
 def numbered_lines(text: str, comments: tuple[str, ...] = ()) -> Iterator[tuple[int, str]]:
@@ -23,17 +24,19 @@ def numbered_lines(text: str, comments: tuple[str, ...] = ()) -> Iterator[tuple[
 
 def to_numbers(cells: Sequence[str]) -> tuple[Values, dict[int, str]]:
     """The cells' values, NaN where missing, and by position the cells that are not numbers."""
-    values, words = [], {}
-    for position, cell in enumerate(cells):
+    values: list[float] = []
+    words, rest = {}, iter(cells)
+    while len(values) < len(cells):
         try:
-            values.append(float(cell))
+            values.extend(map(float, rest))  # it keeps those before a failure
         except ValueError:
+            cell = cells[len(values)].strip()
             try:
                 values.append(float(cell.replace("\N{MINUS SIGN}", "-")))
             except ValueError:
+                if cell.casefold() not in MISSING:
+                    words[len(values)] = cell
                 values.append(np.nan)
-                if cell.strip().casefold() not in MISSING:
-                    words[position] = cell.strip()
     return np.array(values), words
 
 
@@ -45,9 +48,20 @@ def only_numbers(cells: Sequence[str], line: int) -> Values:
     return values
 
 
+def check_padding(shape: tuple[int, int], values: int, what: str) -> None:
+    """Refuse to spread a few `values` over a far larger `shape`."""
+    if shape[0] * shape[1] > _MOST_PADDING * values:
+        raise ValueError(
+            f"{what} differ so much in length that padding them would take more than the limit of "
+            f"{_MOST_PADDING} times their size"
+        )
+
+
 def stack_channels(channels: Sequence[Values]) -> Values:
     """One series from its channels. The end of a short channel counts as missing."""
-    series = np.full((len(channels), max(map(len, channels))), np.nan)
+    shape = len(channels), max(map(len, channels))
+    check_padding(shape, sum(map(len, channels)), "the channels of a series")
+    series = np.full(shape, np.nan)
     for row, channel in zip(series, channels, strict=True):
         row[: len(channel)] = channel
     return series

@@ -10,7 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from cortex_sim.data.table import option
+
 MAX_BYTES = 512 << 20
+MAX_LINES = 10_000_000
 
 
 def _only_member(path: Path) -> Any:
@@ -53,11 +56,13 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(content: bytes, encoding: str) -> str:
     """The text, with every line ending as ``\\n``."""
-    remedy = "Save it as CSV in UTF-8, or give its encoding"
+    remedy = f"Save it as .xlsx or as CSV in UTF-8, or give its encoding {option('encoding')}"
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding).read().removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         raise ValueError(f"it is not {encoding} text ({error}). {remedy}") from None
     if "\0" in text:
         raise ValueError(f"it is not {encoding} text. {remedy}")
+    if text.count("\n") > MAX_LINES:
+        raise ValueError(f"it has more than the limit of {MAX_LINES:,} lines")
     return text

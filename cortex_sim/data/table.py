@@ -24,6 +24,11 @@ class Row(NamedTuple):
     cells: list[str]
 
 
+def option(name: str) -> str:
+    """How an error names an argument of `read_dataset`, for Python and the commands alike."""
+    return f"({name}= or --{name.replace('_', '-')})"
+
+
 def split_rows(text: str, delimiter: str) -> list[Row]:
     """The rows that are not empty. A quote that does not enclose a whole cell is just text."""
     by_line = _filled(_by_line(text, delimiter))
@@ -56,13 +61,22 @@ def pick_column(choice: Column, header: list[str], usual: set[str], width: int) 
         found = [k for k, name in enumerate(names) if name in usual]
         if len(found) > 1:
             options = " or ".join(repr(header[k]) for k in found)
-            raise ValueError(f"either {options} could be meant: give the text or label column")
+            setting = option("text_column" if usual is TEXT_NAMES else "label_column")
+            raise ValueError(f"either {options} could be meant: give the column {setting}")
         return found[0] if found else None
     if isinstance(choice, str) and column_name(choice) in names:
         return names.index(column_name(choice))
     if str(choice).isdecimal() and 1 <= int(choice) <= width:
         return int(choice) - 1
     raise ValueError(f"it has no column {choice!r}; its columns are {header or f'1 to {width}'}")
+
+
+def doubt_about_labels(columns: list[int]) -> ValueError:
+    """The error for several `columns` that could hold the labels. -1 is the last."""
+    names = ", ".join(str(k + 1) if k >= 0 else "the last" for k in columns[:10])
+    return ValueError(
+        f"any of columns {names} could hold the labels: give their column {option('label_column')}"
+    )
 
 
 def column_name(cell: str) -> str:

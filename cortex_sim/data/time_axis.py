@@ -1,0 +1,49 @@
+"""Recognises the times in a table, and turns a table whose time runs downwards."""
+
+import re
+from itertools import dropwhile, zip_longest
+
+import numpy as np
+
+from cortex_sim.data.dialect import Dialect
+from cortex_sim.data.series import Values, check_padding, to_numbers
+from cortex_sim.data.table import ID_NAMES, LABEL_NAMES, column_name
+
+_TIME = re.compile(r"(t|time|timestamp|timestep|step)([\s_]*[(\[/]?\s*(s|ms|sec|min|h)[)\]]?)?")
+
+
+def names_time(name: str) -> bool:
+    """Whether a column's name is such as "t" or "Time (ms)"."""
+    return bool(_TIME.fullmatch(column_name(name)))
+
+
+def is_ramp(values: Values) -> bool:
+    """Whether `values` are evenly spaced, as times are."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        steps = np.diff(values)
+        return len(steps) > 1 and steps[0] != 0 and np.allclose(steps, steps[0], 0.05, 0)
+
+
+def as_columns(rows: list[list[str]], dialect: Dialect) -> list[tuple[int, list[str]]]:
+    """Each column's number and cells, below any title and without a first column of times."""
+    rows = [row for row in rows if _filled(row)]
+    widest = max(map(_filled, rows), default=0)
+    rows = list(dropwhile(lambda row: 2 * _filled(row) < widest, rows))
+    check_padding((len(rows), max(map(len, rows), default=0)), sum(map(len, rows)), "its lines")
+    numbered = enumerate(map(list, zip_longest(*rows, fillvalue="")), 1)
+    columns = [(number, cells) for number, cells in numbered if _filled(cells)]
+    return columns[1:] if len(columns) > 1 and _are_times(columns[0][1], dialect) else columns
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, map(str.strip, cells)))
+
+
+def _are_times(cells: list[str], dialect: Dialect) -> bool:
+    """Under a name such as "label", they stay: they are then the header."""
+    values, words = to_numbers(dialect.numerals(cells))
+    if (name := column_name(cells[0])) in LABEL_NAMES:
+        return False
+    return (
+        names_time(name) or name in ID_NAMES or 2 * len(words) > len(cells) or is_ramp(values[1:])
+    )
