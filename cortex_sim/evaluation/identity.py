@@ -15,6 +15,7 @@ from typing import Any
 import joblib
 import numpy as np
 
+from cortex_sim.evaluation.imports import imported, own_sources
 from cortex_sim.evaluation.jobs import Job
 
 
@@ -81,22 +82,47 @@ def _contents(path: Path) -> Any:
 
 
 def _code(function: Callable[..., Any], within: tuple[Any, ...]) -> Any:
-    """Its statements and defaults, the values that it names, and its own module's helpers."""
+    """Its statements and defaults, the values that it names, and the user's code that it uses."""
     try:
-        statements = ast.dump(ast.parse(textwrap.dedent(inspect.getsource(function))))
+        tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
+        statements = ast.dump(tree)
+        modules = set(imported(tree, function.__globals__.get("__package__") or ""))
     except (OSError, SyntaxError):  # typed at a prompt, or a lambda within a longer statement
-        code = function.__code__
+        code, modules = function.__code__, set()
         statements = repr((code.co_code, code.co_consts, code.co_names))
-    own = inspect.getclosurevars(function)
-    names = {name: function.__globals__.get(name) for name in _names(function.__code__)}
-    used = {
-        name: each
-        for name, each in {**names, **own.nonlocals}.items()
-        if not (each is None or callable(each) or inspect.ismodule(each))
-        or (inspect.isfunction(each) and each.__module__ == function.__module__)
+    names: dict[str, Any] = {
+        name: function.__globals__.get(name) for name in _names(function.__code__)
     }
+    used: dict[str, Any] = {}
+    for name, each in (names | dict(inspect.getclosurevars(function).nonlocals)).items():
+        if inspect.ismodule(each):  # and its submodules, as in `package.module.function()`
+            modules |= {f"{each.__name__}.{attribute}" for attribute in names}
+        elif isinstance(each, partial) or not (each is None or callable(each)):
+            used[name] = each
+        elif (home := getattr(each, "__module__", None)) != function.__module__:
+            modules.add(home or "")
+        elif inspect.isclass(each):
+            used[name] = _members(each)
+        elif inspect.isfunction(helper := inspect.unwrap(each)):
+            used[name] = helper
     parts = [statements, used, function.__defaults__, function.__kwdefaults__]
-    return checksum(_plain(parts, (*within, function)))
+    return checksum(_plain([*parts, *sorted(own_sources(modules).items())], (*within, function)))
+
+
+def _members(kind: type) -> list[Any]:
+    """The methods and constants of a class, with those that it inherits within its module."""
+    bases = (base for base in kind.__mro__ if base.__module__ == kind.__module__)
+    members = (
+        (name, getattr(each, "fget", getattr(each, "__func__", each)))
+        for base in bases
+        for name, each in vars(base).items()
+    )
+    return [
+        (name, each)
+        for name, each in members
+        if (inspect.isfunction(each) and each.__code__.co_filename != "<string>")
+        or not (name.startswith("_") or callable(each) or inspect.isdatadescriptor(each))
+    ]
 
 
 def _names(code: Any) -> set[str]:

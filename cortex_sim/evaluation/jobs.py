@@ -3,7 +3,10 @@
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
+
+MAX_JOBS = 1_000_000
 
 
 class JobError(RuntimeError):
@@ -44,6 +47,12 @@ class Outcome:
         return self.record["result"]
 
 
+def check_count(jobs: int) -> None:
+    """Refuse more than `MAX_JOBS`."""
+    if jobs > MAX_JOBS:
+        raise ValueError(f"that is more than the limit of {MAX_JOBS:,} jobs")
+
+
 def grid(
     function: Callable[..., Any],
     datasets: Mapping[Any, Any],
@@ -59,6 +68,8 @@ def grid(
     >>> list(grid(scaled, {"small": [1, 2]}, {"low": {"gain": 1}, "high": {"gain": 9}}))
     [('small', 'low', 0), ('small', 'high', 0)]
     """
+    seeds = list(islice(seeds, MAX_JOBS + 1))
+    check_count(len(seeds) * len(datasets) * len(settings))
     return {
         (name, title, seed): Job(function, data, setting, seed)
         for seed in map(operator.index, seeds)

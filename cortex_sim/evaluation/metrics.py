@@ -4,7 +4,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
 
 
 class Comparison(NamedTuple):
@@ -39,6 +38,8 @@ def compare(
     errors: ArrayLike, classes: ArrayLike, ties: Literal["average", "min"] = "average"
 ) -> Comparison:
     """Classifiers that tie share the mean of their ranks, as Nemenyi's test needs, or the least."""
+    from scipy import stats  # slow to import, and every worker of a grid comes here
+
     per_class, errors = mpce(errors, classes), np.asarray(errors, float)
     if errors.ndim != 2 or errors.shape[1] < 2:
         raise ValueError("errors needs a column for each of two or more classifiers")

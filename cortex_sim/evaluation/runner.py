@@ -10,11 +10,9 @@ from typing import Any
 
 from cortex_sim.data.model_file import JOB, open_model, write_model
 from cortex_sim.evaluation.identity import checksum, identify
-from cortex_sim.evaluation.jobs import Job, Outcome
+from cortex_sim.evaluation.jobs import Job, Outcome, check_count
 from cortex_sim.evaluation.workers import in_processes, on_cluster
 from cortex_sim.progress import LazyBar
-
-MAX_JOBS = 1_000_000
 
 
 def run_jobs[Key](
@@ -36,8 +34,7 @@ def run_jobs[Key](
     workers
         The number of those. By default one for each core.
     """
-    if len(jobs) > MAX_JOBS:
-        raise ValueError(f"that is {len(jobs):,} jobs; the limit is {MAX_JOBS:,}")
+    check_count(len(jobs))
     if workers is not None and workers < 1:
         raise ValueError(f"workers must be at least 1, not {workers}")
     (folder := Path(folder)).mkdir(parents=True, exist_ok=True)

@@ -167,3 +167,43 @@ def test_a_job_of_format_3_still_opens():
 
     record = _read(Path(__file__).parents[1] / "saved" / "format-3.job")
     assert (record["result"], record["seed"]) == (8, 3)
+
+
+MAIN = """
+import json, model
+from cortex_sim.evaluation import Job
+from cortex_sim.evaluation.identity import identify
+
+class Cell:
+    size = 1
+    def gain(self):
+        return 2
+
+def job(data, seed):
+    import lab.late
+    return model.rate() * Cell().gain()
+
+print(json.dumps(identify([Job(job)])))
+"""
+
+
+def test_an_edit_to_the_users_own_code_makes_another_job(tmp_path):
+    files = {
+        "main.py": MAIN,
+        "model.py": "from lab import cells\ndef rate():\n    return 3",
+        "lab/__init__.py": "",
+        "lab/cells.py": "from .constants import TAU",
+        "lab/constants.py": "TAU = 4",
+        "lab/late.py": "GAIN = 5",
+        "lab/unused.py": "GAIN = 6",
+    }
+    (tmp_path / "lab").mkdir()
+
+    def identity(old="", new=""):
+        for name, text in files.items():
+            (tmp_path / name).write_text(text.replace(old, new))
+        return subprocess.check_output([sys.executable, "-B", "main.py"], cwd=tmp_path)
+
+    first = identity()
+    assert identity("6", "7") == identity("TAU = 4", "TAU = 4  # ms") == first
+    assert len({first, *(identity(number, "9") for number in "12345")}) == 6
