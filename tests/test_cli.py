@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import re
@@ -8,6 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 from matplotlib.image import imread
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -245,3 +247,37 @@ def test_plot_draws_a_model(cli, data, trained, tmp_path):
         assert cli("plot", "m.cortex", data, "--kind", kind).returncode == 0
         assert imread(tmp_path / f"m-{kind}.png").std() > 0.03
     assert "would overwrite" in cli("plot", "m.cortex", "--out", "m.cortex").stderr
+
+
+def test_odd_paths_and_labels_that_look_like_formulas(cli, tmp_path, reviews):
+    (folder := tmp_path / 'it\'s "my" $HOME; é').mkdir()
+    labels = {"good": "=1+1", "bad": "@bad, très"}
+    book = openpyxl.Workbook()
+    book.active.append(["notes"])
+    sheet = book.create_sheet("Data")
+    for sentence, label in zip(*reviews, strict=True):
+        sheet.append([f"+{sentence}", labels[label]])
+        sheet.cell(sheet.max_row, 2).data_type = "s"
+    book.save(data := folder / "a b.xlsx")
+    model, out, cache = folder / "m'", folder / 'p".csv', {"CORTEX_SIM_CACHE": str(folder / "c")}
+    assert "--sheet" in cli("train", data).stderr
+    assert "training sheet" in cli("train", data, "--sheet", 2, "--test", data).stderr
+    assert cli("train", data, "--sheet", "data", "--out", model, **cache).returncode == 0
+    done = cli("predict", model, data, "--sheet", 2, "--out", out, **cache)
+    assert done.stdout.splitlines() == [labels[each] for each in reviews[1]]
+    header, *rows = csv.reader(out.read_text(encoding="utf-8-sig").splitlines())
+    assert header == ["sample", "prediction", "p(=1+1)", "p(@bad, très)"]
+    assert [row[:2] for row in rows] == [
+        [f"'+{x}", f"'{labels[y]}"] for x, y in zip(*reviews, strict=True)
+    ]
+    assert float(rows[0][2]) > 0.5 > float(rows[0][3])
+    assert "would overwrite" in cli("predict", model, data, "--out", model).stderr
+
+
+def test_run_takes_a_sweep_written_for_standalone_mode(cli, tmp_path):
+    (tmp_path / "sweep.py").write_text(
+        "from brian2 import *\nset_device('cpp_standalone')\n"
+        "G = NeuronGroup(1, 'dv/dt = 1/ms : 1', method='euler')\nrun(2*ms)\n"
+        "for v in (5, 1):\n    device.run(run_args={G.v: v})\n    print(G.v[0].round())"
+    )
+    assert cli("run", "sweep.py").stdout.split() == ["7.0", "3.0"]

@@ -1,5 +1,6 @@
 """``cortex-sim run``."""
 
+import re
 import runpy
 import sys
 import traceback
@@ -31,6 +32,10 @@ def run(
 
     device = all_devices["cortex" if backend == "cpu" else "cortex_cuda"]
     device.default_threads = threads
+    # That takes a copy of the whole state, so it is only for scripts that will use it.
+    device.always_repeatable = bool(
+        re.search(rb"run_args|device(\(\))?\.run\(", script.read_bytes())
+    )
     all_devices.update(runtime=device, cpp_standalone=device, cortex=device)
     set_device(device)
     sys.argv = [str(script), *(arguments or [])]

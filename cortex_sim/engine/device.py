@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary, proxy, ref
 
+import numpy as np
 from brian2 import (
     BrianObject,
     CythonCodeObject,
     EventMonitor,
+    Function,
     Network,
     NumpyCodeObject,
     Quantity,
@@ -25,13 +27,16 @@ from cortex_sim.engine import support
 from cortex_sim.engine.kernel import Kernel
 from cortex_sim.engine.program import Operation, Program, schedule
 from cortex_sim.engine.queue import Queue
+from cortex_sim.engine.rerun import Rerun
 from cortex_sim.engine.reuse import Preparation
 from cortex_sim.engine.routing import target_for
 from cortex_sim.engine.runner import Report, run_network
 from cortex_sim.engine.solutions import cached_methods
-from cortex_sim.engine.storage import Records, aligned, belongs_in_record, field_of
+from cortex_sim.engine.storage import Records, aligned, field_of, record_with
 from cortex_sim.engine.stream import Stream
 from cortex_sim.engine.threads import MAX_THREADS
+
+_VALUES_TO_COLLECT = 1 << 22
 
 
 @dataclass
@@ -51,6 +56,8 @@ class CortexDevice(RuntimeDevice):
     ----------
     default_threads
         The `threads` of a ``set_device`` call that gives none.
+    always_repeatable
+        Whether `run` can repeat a simulation also without ``build_on_run=False``.
     python_objects
         The names of the objects that the last run had to call in Python on every step.
     threads_used
@@ -65,14 +72,16 @@ class CortexDevice(RuntimeDevice):
         super().__init__()
         self.threads: int | None = None
         self.default_threads: int | None = None
+        self.always_repeatable, self._rerun = False, Rerun(False, False)
         self.python_objects: list[str] = []
         self.threads_used, self.reused, self.array_version = 1, False, 0
         self._ranges: WeakKeyDictionary[ArrayVariable, int] = WeakKeyDictionary()
         self._ready: WeakKeyDictionary[Network, _Ready] = WeakKeyDictionary()
-        self.stream, self._has_run = Stream(), False
+        self.stream, self._has_run, self._fewest_values = Stream(), False, 0
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_ranges": dict(self._ranges), "_ready": {}}
+        own = {"_ranges": dict(self._ranges), "_ready": {}, "_rerun": Rerun(False, False)}
+        return {**super().__getstate__(), **own}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -84,6 +93,7 @@ class CortexDevice(RuntimeDevice):
             raise ValueError(f"threads must be None or from 1 to {MAX_THREADS}, not {threads!r}")
         super().activate(build_on_run, **options)
         self.threads = threads and int(threads)
+        self._rerun = Rerun(self.always_repeatable or not build_on_run, not build_on_run)
         support.begin_loading()
 
     def code_object_class(self, codeobj_class: Any = None, fallback_pref: str = "") -> Any:
@@ -104,6 +114,8 @@ class CortexDevice(RuntimeDevice):
         override_conditional_write: set[str] | None = None,
         compiler_kwds: Mapping[str, Any] | None = None,
     ) -> Any:
+        if _draws_random(variables, template_kwds or {}):
+            self._rerun.note_random_numbers()
         common = (owner, name, abstract_code, variables)
         codeobj_class = target_for(
             owner, template_name, variables, self.code_object_class(codeobj_class)
@@ -141,12 +153,25 @@ class CortexDevice(RuntimeDevice):
         if namespace is None:
             # Two decorators stand between here and the caller of `Network.run`.
             namespace = get_local_namespace(level=level + 3)
+        self._rerun.note_run(network, duration, namespace)
+        self.simulate(network, duration, report, float(report_period), namespace, profile)
+
+    def simulate(
+        self,
+        network: Network,
+        duration: Quantity,
+        report: str | Report | None,
+        report_period: float,
+        namespace: Mapping[str, Any],
+        profile: bool | None,
+    ) -> None:
+        """Advance `network`, and note the time that its monitors watched."""
         if profile is None:
             profile = self.build_options.get("profile", False)
         first = network.t_
         monitors = [k for k in network.objects if isinstance(k, EventMonitor) and k.active]
         try:
-            self.advance(network, duration, report, float(report_period), namespace, profile)
+            self.advance(network, duration, report, report_period, namespace, profile)
         finally:
             # A rate needs the time that was watched, and another network may move the clock on.
             for each in monitors:
@@ -175,7 +200,7 @@ class CortexDevice(RuntimeDevice):
         )
         if not (ready and self.reused):
             if self._has_run and not ready:
-                gc.collect()  # Brian2 objects form cycles, so earlier networks would pile up
+                self._collect_old_networks()
             self._has_run, ready = True, None
             require_compiler()
             with cached_methods(objects):
@@ -196,6 +221,20 @@ class CortexDevice(RuntimeDevice):
         self.python_objects = list(dict.fromkeys(python))
         return self._with_seed(ready.program)
 
+    def _collect_old_networks(self) -> None:
+        """Brian2 objects form cycles, so their arrays would pile up.
+
+        A collection takes long once PyTorch is imported, so it waits until they have grown.
+        """
+
+        def values() -> int:
+            return sum(int(np.prod(each.size)) for each in list(self.arrays))
+
+        self._fewest_values = min(self._fewest_values, now := values())
+        if now > self._fewest_values + _VALUES_TO_COLLECT:
+            gc.collect()
+            self._fewest_values = values()
+
     def run_alone(self, kernel: Kernel) -> None:
         """Run one kernel once, as for ``connect`` or ``StateMonitor.record_single_timestep``."""
         if "program" not in kernel.namespace:
@@ -212,20 +251,21 @@ class CortexDevice(RuntimeDevice):
             self.stream.follow()
         return program
 
-    def run(self, *_: Any, run_args: Any = None, **__: Any) -> None:
+    def build(
+        self, directory: Any = None, compile: bool = True, run: bool = True, **_: Any
+    ) -> None:
         """For scripts written for standalone mode. Here, every ``run`` has already happened."""
-        if run_args:
-            raise NotImplementedError(
-                "run_args belongs to standalone mode. On the cortex device, use store and "
-                "restore and set the variables directly: that needs no compile either"
-            )
+        self._rerun.owed = not run
+
+    def run(self, *_: Any, run_args: Any = None, **__: Any) -> None:
+        """As in standalone mode: simulate again from the start, with `run_args` set."""
+        self._rerun.repeat(self, run_args)
+
+    def apply_run_args(self) -> None:
+        self._rerun.give_up("it calls apply_run_args")
 
     def add_array(self, var: ArrayVariable) -> None:
-        if belongs_in_record(var):
-            fields = filter(None, map(field_of, var.owner.variables.values()))
-            records = next((field.records for field in fields), Records())
-            self.arrays[var] = records.add_field()
-        elif isinstance(var, DynamicArrayVariable):
+        if isinstance(var, DynamicArrayVariable):
             super().add_array(var)
         else:
             self.arrays[var] = aligned(int(var.size), var.dtype)
@@ -234,6 +274,10 @@ class CortexDevice(RuntimeDevice):
         return Queue(source_start, source_end)
 
     def resize(self, var: ArrayVariable, new_size: Any) -> None:
+        # Synapses know their equations only after they have made their variables.
+        if not var.size and not field_of(var):
+            records = Records()
+            self.arrays.update({each: records.add_field() for each in record_with(var)})
         super().resize(var, new_size)
         self.array_version += 1
 
@@ -248,6 +292,7 @@ class CortexDevice(RuntimeDevice):
 
     def seed(self, seed: int | None = None) -> None:
         super().seed(seed)
+        self._rerun.seeded = seed is not None
         if Network._globally_running:
             self.stream.follow()
 
@@ -257,3 +302,8 @@ class CortexDevice(RuntimeDevice):
     def set_random_state(self, state: Mapping[str, Any]) -> None:
         super().set_random_state(state)
         self.stream.state = state.get("cortex", Stream().state)
+
+
+def _draws_random(variables: Mapping[str, Any], keywords: Mapping[str, Any]) -> bool:
+    functions = (each for each in variables.values() if isinstance(each, Function))
+    return keywords.get("iterator_func") == "sample" or not all(k.stateless for k in functions)

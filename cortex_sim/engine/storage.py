@@ -20,20 +20,21 @@ def aligned(size: int, dtype: DTypeLike) -> NDArray[Any]:
     return memory[start : start + length].view(dtype)
 
 
-def belongs_in_record(variable: Any) -> bool:
-    """Whether `variable` is part of the state of event-driven synapses.
+def record_with(variable: Any) -> list[Any]:
+    """The state of event-driven synapses, if `variable` is part of it.
 
     Each spike reads and writes all of that state, and a spike of the target neuron finds its
     synapses far apart. Side by side, one synapse's values cost one cache miss, not one each.
+    But where other variables change on every step, the loops over all synapses cost more than
+    the spikes, and want each parameter in an array of its own.
     """
     owner = variable.owner
-    return (
-        isinstance(variable, DynamicArrayVariable)
-        and isinstance(owner, Synapses)
-        and variable.dtype == np.float64
-        and vars(owner).get("event_driven") is not None
-        and variable.name in {"lastupdate", *owner.event_driven.names}
-    )
+    if not isinstance(owner, Synapses) or (on_spikes := vars(owner).get("event_driven")) is None:
+        return []
+    names = on_spikes.diff_eq_names if owner.equations.diff_eq_names else on_spikes.names
+    own = (owner.variables[k] for k in sorted({"lastupdate", *names} - owner._linked_variables))
+    found = [k for k in own if isinstance(k, DynamicArrayVariable) and k.dtype == np.float64]
+    return found if any(each is variable for each in found) else []
 
 
 class Records:

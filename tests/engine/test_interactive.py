@@ -191,3 +191,31 @@ def test_an_impossible_delay_is_refused(cortex, delay):
     with pytest.raises(BrianObjectException) as error:
         Network(group, synapses).run(1 * ms, namespace={})
     assert "delays must be between" in str(error.value.__cause__)
+
+
+def test_only_large_new_networks_collect_the_old_ones(cortex, monkeypatch):
+    def simulate(size):
+        group = NeuronGroup(size, "dv/dt = 1 / ms : 1", method="euler")
+        Network(group).run(0.1 * ms, namespace={})
+        return weakref.ref(group.variables["v"].get_value())
+
+    simulate(1)
+    simulate(1)
+    with monkeypatch.context() as patch:
+        patch.setattr(gc, "collect", lambda: pytest.fail("a collection"))
+        simulate(1)
+    gc.disable()
+    try:
+        arrays = [simulate(3_000_000) for _ in range(6)]
+        assert sum(each() is not None for each in arrays) <= 2
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize("flag", ["event-driven", "clock-driven"])
+def test_parameters_are_contiguous_if_every_step_reads_them(cortex, flag):
+    model = f"w : 1\ndx/dt = -x / ms : 1 (event-driven)\ndy/dt = (w - y) / ms : 1 ({flag})"
+    group = NeuronGroup(3, "")
+    (synapses := Synapses(group, group, model, method="exact")).connect()
+    assert synapses.variables["w"].get_value().flags.contiguous == (flag == "clock-driven")
+    assert not synapses.variables["x"].get_value().flags.contiguous
