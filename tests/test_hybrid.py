@@ -104,3 +104,9 @@ def test_a_folder_works_and_a_change_to_it_is_noticed(fitted, reviews, tmp_path)
 def test_bad_input_is_named(X, y, name, cause):
     with pytest.raises(ValueError, match=cause):
         hybrid(transformer=name).fit(X, y)
+
+
+def test_a_half_with_flat_scores_gets_no_weight():
+    labels = np.arange(20) % 2
+    weights = fit_weights(np.array([np.full((20, 2), 40.0), np.eye(2)[labels]]), labels)
+    assert weights[0] == 0 < weights[1]

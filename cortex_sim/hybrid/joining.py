@@ -7,6 +7,7 @@ from scipy.special import log_softmax
 
 Scores = NDArray[np.float64]
 
+_FLAT = 1e-9
 _PENALTY = 0.1  # on the weights of scores of unit spread
 
 
@@ -16,7 +17,8 @@ def fit_weights(scores: Scores, labels: NDArray[np.intp]) -> Scores:
     So few parameters can be fitted on a few dozen samples, and can switch either half off.
     """
     centred = scores - scores.mean(axis=-1, keepdims=True)
-    spreads = np.sqrt(np.mean(centred**2, axis=(1, 2))) + 1e-12
+    spreads = np.sqrt(np.mean(centred**2, axis=(1, 2)))
+    spreads[spreads < _FLAT] = np.inf  # a half that told no class from another gets no weight
     unit, right = centred / spreads[:, None, None], np.eye(scores.shape[2])[labels]
 
     def loss(weights: Scores) -> tuple[float, Scores]:
