@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from brian2 import Network, Quantity, get_dimensions, have_same_dimensions, second
 from numpy.typing import NDArray
+from scipy import sparse
 
 _ROUNDING = 1e-9  # seconds
 
@@ -92,7 +93,12 @@ class Spikes:
     def trains(self) -> list[Quantity]:
         """The times of each neuron's spikes."""
         ends = np.bincount(self.i, minlength=self.size).cumsum()
-        return list(np.split(self.t[np.argsort(self.i, kind="stable")], ends[:-1]))
+        return list(np.split(self.t[self.by_neuron()], ends[:-1]))
+
+    def by_neuron(self) -> NDArray[np.intp]:
+        """The order of the spikes by neuron, then time. SciPy counts them, which beats a sort."""
+        places = self.i, np.arange(len(self))
+        return sparse.csr_array((np.ones(len(self), bool), places), (self.size, len(self))).indices
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from brian2 import Hz, Quantity, ms, second
 from numpy.typing import NDArray
-from scipy import signal, sparse
+from scipy import sparse
 
 from cortex_sim.analysis.spikes import Spikes, seconds
 from cortex_sim.memory import check_memory
@@ -38,7 +38,7 @@ def intervals(spikes: Any) -> list[Quantity]:
 def cv(spikes: Any) -> NDArray[np.float64]:
     """For each neuron, its intervals' standard deviation over their mean. NaN under 3 spikes."""
     spikes = Spikes.of(spikes)
-    order = np.argsort(spikes.i, kind="stable")
+    order = spikes.by_neuron()
     neurons, gaps = spikes.i[order], np.diff(np.asarray(spikes.t)[order])
     neurons, gaps = (each[neurons[1:] == neurons[:-1]] for each in (neurons[1:], gaps))
     counts = np.bincount(neurons, minlength=spikes.size)
@@ -96,11 +96,13 @@ def spectrum(
 
     The segments are ``1 / resolution`` long, overlap by half and have a Hann window.
     """
+    from scipy.signal import welch  # slow to import
+
     activity = np.asarray(population_activity(spikes, bin)[1])
     length = round(seconds("1 / resolution", 1 / resolution) / float(bin))
     if not 2 <= length <= len(activity):
         raise ValueError(f"that resolution needs {1 / resolution} of recording, in 2 bins or more")
-    frequencies, power = signal.welch(activity, 1 / float(bin), nperseg=length)
+    frequencies, power = welch(activity, 1 / float(bin), nperseg=length)
     return frequencies * Hz, power * Hz**2 / Hz
 
 

@@ -1,5 +1,7 @@
 """The ``cortex-sim`` command. Commands import what they need, so that ``--help`` is quick."""
 
+import atexit
+import gc
 import logging
 import sys
 import warnings
@@ -15,6 +17,8 @@ from cortex_sim.cli.plot import plot
 from cortex_sim.cli.predict import evaluate, predict
 from cortex_sim.cli.run import SETTINGS, run
 from cortex_sim.cli.train import train
+
+_NEW_OBJECTS = 100_000  # between collections. Imports make millions, and nearly all stay
 
 app = typer.Typer(
     help="A spiking simulator that speaks Brian2, with classifiers for series, text and video.",
@@ -33,8 +37,9 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 @app.callback()
-def _plain_warnings(context: typer.Context) -> None:
+def _set_up(context: typer.Context) -> None:
     if context.invoked_subcommand != "run":
+        atexit.register(gc.freeze)  # or Python takes the imported packages apart, one by one
         warnings.showwarning = _show_warning
         # Importing Brian2 sends warnings to its log, with source lines.
         register_post_import_hook(lambda _: logging.captureWarnings(False), "brian2")
@@ -42,7 +47,7 @@ def _plain_warnings(context: typer.Context) -> None:
 
 def main() -> None:
     """Run a command. Bad input ends with one line that names the cause, and status 1."""
-
+    gc.set_threshold(_NEW_OBJECTS)
     try:
         app()
     except (OSError, ValueError, MemoryError, ModuleNotFoundError) as error:

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
 _PAIRS_AT_ONCE = 1 << 20
 _SMALLEST, _LARGEST = 0.8, 8.0  # radii, in cells
@@ -27,6 +26,8 @@ def local_sources(
 
     Coarse grids get more than their share of neurons, since their features move with an object.
     """
+    from scipy.spatial.distance import cdist  # slow to import
+
     hidden, fan_in = shape
     chance = np.bincount(grids)[grids] ** -0.5
     centres = rng.choice(len(grids), hidden, p=chance / chance.sum())

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import uniform_filter1d
 from scipy.sparse import csr_array
 
 from cortex_sim.data.series_arrays import (
@@ -45,11 +44,13 @@ class DeltaEncoder(TimedEncoder):
         self.parts = parts
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        from scipy.ndimage import uniform_filter1d  # slow to import
+
         self._check_sizes(window=(2, MAX_WINDOW), bands=(1, 100), parts=(1, MAX_WINDOW))
         series = check_series(X)
-        values = np.array(list(self._on_steps(series)))
-        if (channels := values.shape[1]) > MAX_CHANNELS:
+        if (channels := len(series[0])) > MAX_CHANNELS:
             raise ValueError(f"there are {channels:,} channels; the limit is {MAX_CHANNELS:,}")
+        values = np.array(list(self._on_steps(series)))
         changes = np.nan_to_num(np.diff(values))
         if np.abs(changes).max() <= 1e-12 * np.nanmax(np.abs(values)):
             raise ValueError("no series ever changes, so there is nothing to learn from")

@@ -8,8 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.preprocessing import normalize
 
 from cortex_sim.encoders.base import Encoder
 from cortex_sim.encoders.samples import check_sentences
@@ -48,7 +46,7 @@ class WordEncoder(Encoder):
         sentences = check_sentences(X)
         if not any(map(self._entries, sentences)):
             raise ValueError("the sentences hold no words")
-        counter = CountVectorizer(analyzer=self._entries, binary=True, max_features=self.max_words)
+        counter = self._counter(max_features=self.max_words)
         present = counter.fit_transform(sentences)
         self.words_: list[str] = counter.get_feature_names_out().tolist()
         self.rarity_ = 1 + np.log((1 + len(sentences)) / (1 + present.sum(axis=0).A1))
@@ -56,7 +54,9 @@ class WordEncoder(Encoder):
         return self
 
     def transform(self, X: Any) -> csr_array:
-        counter = CountVectorizer(analyzer=self._entries, binary=True, vocabulary=self.words_)
+        from sklearn.preprocessing import normalize
+
+        counter = self._counter(vocabulary=self.words_)
         weights = csr_array(counter.transform(check_sentences(X)), dtype=float)
         weights.data = self.rarity_[weights.indices]
         return normalize(weights)
@@ -75,6 +75,11 @@ class WordEncoder(Encoder):
         longer.words_, longer.n_inputs_ = self.words_ + added, len(known) + len(added)
         longer.rarity_ = np.pad(self.rarity_, (0, len(added)), "maximum")
         return longer
+
+    def _counter(self, **options: Any) -> Any:
+        from sklearn.feature_extraction.text import CountVectorizer  # slow to import
+
+        return CountVectorizer(analyzer=self._entries, binary=True, **options)
 
     def _entries(self, sentence: str) -> list[str]:
         words = words_of(sentence)

@@ -7,7 +7,6 @@ import numpy as np
 from brian2 import Quantity, get_dimensions, meter, second, um
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.spatial import KDTree
 
 from cortex_sim.models.parameters import check_like, unknown
 
@@ -47,6 +46,8 @@ def connect_by_distance(
     speed
         Of conduction. With it, each new synapse's delay is its length over this.
     """
+    from scipy.spatial import KDTree  # slow to import
+
     if profile not in PROFILES:
         raise ValueError(unknown("profile", profile, PROFILES))
     if not 0 <= peak <= 1:

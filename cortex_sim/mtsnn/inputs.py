@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.feature_selection import f_classif
 
 from cortex_sim.data.series import Values
 from cortex_sim.data.series_arrays import (
@@ -151,6 +150,8 @@ class Preparation:
 
 def _tells_classes_apart(values: Values, labels: NDArray[np.intp]) -> NDArray[np.bool_]:
     """By analysis of variance. With one series in each class it cannot say, so it says yes."""
+    from sklearn.feature_selection import f_classif  # slow to import
+
     with warnings.catch_warnings(action="ignore"):
         _, chance = f_classif(values, labels)
     return ~(chance > _SIGNIFICANT) & (values.std(axis=0) > _NEGLIGIBLE)
