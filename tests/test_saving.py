@@ -1,6 +1,8 @@
 """Whatever stops a save, the old file stays whole. Nothing in a file runs when it is opened."""
 
+import ast
 import io
+import json
 import os
 import pickle
 import signal
@@ -10,6 +12,7 @@ import time
 import zipfile
 from pathlib import Path
 
+import brian2
 import numpy as np
 import pytest
 
@@ -74,6 +77,59 @@ def test_a_pickle_is_never_run(tmp_path, load, archive):
     (path := tmp_path / "file").write_bytes(
         content.getvalue() if archive else pickle.dumps(Touch())
     )
-    with pytest.raises(ValueError, match="cannot|not a model"):
+    with pytest.raises(ValueError, match=r"cannot|not a model"):
         load(path)
     assert not (tmp_path / "ran").exists()
+
+
+def texts_in_place(value, text):
+    """Copies of a document, each with one of its values replaced by `text`."""
+    yield text
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from (value | {key: other} for other in texts_in_place(each, text))
+    elif isinstance(value, list):
+        for k, each in enumerate(value[:4]):
+            yield from (
+                [*value[:k], other, *value[k + 1 :]] for other in texts_in_place(each, text)
+            )
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["format-1-words", "format-1-mtsnn-paper"])
+def test_no_text_in_a_model_reaches_equations_or_the_compiler(name, tmp_path, monkeypatch):
+    """Everything up to the first step of a simulation runs, with the marker in each place."""
+
+    class Built(Exception):
+        pass
+
+    def watched(function):
+        return lambda *given, **named: (
+            seen.append(repr((given, named))) or function(*given, **named)
+        )
+
+    def stop(*_, **__):
+        raise Built
+
+    seen, arrays = [], dict(np.load(SAVED / f"{name}.cortex"))
+    monkeypatch.setattr(subprocess, "run", watched(subprocess.run))
+    monkeypatch.setattr(Path, "write_text", watched(Path.write_text))
+    monkeypatch.setattr(ast, "parse", watched(ast.parse))
+    monkeypatch.setattr(brian2.Network, "run", stop)
+    document, built = json.loads(arrays["document"].tobytes()), 0
+    for changed in [document, *texts_in_place(document, "marker(1)")]:
+        arrays["document"] = np.frombuffer(json.dumps(changed).encode(), np.uint8)
+        np.savez(path := tmp_path / "model.npz", **arrays)
+        try:
+            model = cortex_sim.load(path)
+        except ValueError:
+            continue
+        try:
+            model.predict(["fine"] if "words" in name else np.ones((1, model.n_features_in_)))
+        except Built:
+            pass
+        except (ValueError, TypeError, LookupError, AttributeError, RuntimeError):
+            continue
+        built += 1
+    assert built and seen
+    assert not [each for each in seen if "marker(" in each]
