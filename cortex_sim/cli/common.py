@@ -56,8 +56,10 @@ def hold_out(X: Any, y: Any, share: float | None, seed: int) -> tuple[Any, Any, 
 
 def check_labels(known: Any, y: Any) -> None:
     """Object to test labels that the model could never give."""
-    labels = set(map(str, y))
-    unknown = sorted(labels - set(map(str, known)))
+    from cortex_sim.data.labels import label_text
+
+    labels = set(map(label_text, y))
+    unknown = sorted(labels - set(map(label_text, known)))
     cause = f"the model was not trained on the labels {unknown[:5]}"
     if len(unknown) == len(labels):
         raise ValueError(f"{cause}; it knows {sorted(set(map(str, known)))[:5]}")
@@ -67,8 +69,10 @@ def check_labels(known: Any, y: Any) -> None:
 
 def accuracy(model: Any, X: Any, y: Any) -> float:
     """The share of right answers. Labels are compared as text, as files hold them."""
+    from cortex_sim.data.labels import label_text
+
     pairs = zip(model.predict(X), y, strict=True)
-    return sum(str(answer) == str(label) for answer, label in pairs) / len(y)
+    return sum(label_text(answer) == label_text(label) for answer, label in pairs) / len(y)
 
 
 def free_name(stem: str, suffix: str) -> Path:

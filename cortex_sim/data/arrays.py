@@ -1,8 +1,6 @@
 """Reads time series from NumPy's ``.npy`` and ``.npz`` files. Never a pickle."""
 
 import io
-import zipfile
-import zlib
 from typing import Any
 
 import numpy as np
@@ -10,7 +8,7 @@ from numpy.typing import NDArray
 
 from cortex_sim.data.label_column import FIRST, LAST, numeric_label_column
 from cortex_sim.data.series import Dataset, gather
-from cortex_sim.data.source import check_size
+from cortex_sim.data.source import DAMAGE, check_size
 from cortex_sim.data.table import LABEL_NAMES, Column, column_name, pick_column
 
 _SERIES_NAMES = {"x", "data", "series", "arr_0"}
@@ -26,7 +24,7 @@ def parse_arrays(content: bytes, label_column: Column, length: int | None) -> Da
     try:
         loaded = np.load(io.BytesIO(content), allow_pickle=False)
         X, y = (loaded, None) if isinstance(loaded, np.ndarray) else _from_archive(loaded)
-    except (EOFError, MemoryError, zipfile.BadZipFile, zlib.error):
+    except (*DAMAGE, MemoryError):
         raise ValueError("it is damaged or cut short") from None
     except ValueError as error:
         if "pickle" not in str(error):

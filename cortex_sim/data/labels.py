@@ -1,6 +1,7 @@
 """Class labels, as given to a classifier and as written in a file."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -53,10 +54,17 @@ def check_count(samples: int, labels: NDArray[Any]) -> None:
         raise ValueError(f"there are {samples} samples but {len(labels)} labels")
 
 
+def label_text(label: Any) -> str:
+    """A label in the form in which those of two files are compared."""
+    return unicodedata.normalize("NFC", str(label))
+
+
 def parse_labels(cells: Sequence[str]) -> NDArray[Any]:
     """Integers if every cell is a whole number, such as 3, 3.0 or 3.0e+00, else the text itself."""
-    spellings: dict[str, str] = {}
-    for cell in dict.fromkeys(cells):
+    composed: dict[str, str] = {}  # an accent may be stored with its letter, or after it
+    alike = {k: composed.setdefault(label_text(k), k) for k in dict.fromkeys(cells)}
+    cells, spellings = [alike[cell] for cell in cells], dict[str, str]()
+    for cell in composed.values():
         if (other := spellings.setdefault(cell.casefold(), cell)) != cell:
             raise ValueError(
                 f"the labels {other!r} and {cell!r} differ only in letter case. Spell them "

@@ -4,7 +4,6 @@ import json
 import os
 import secrets
 import zipfile
-import zlib
 from collections.abc import Container, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,6 +11,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+
+from cortex_sim.data.source import DAMAGE
 
 FORMAT_VERSION = 3
 CHECKPOINT = "checkpoint"
@@ -27,7 +28,6 @@ _NOT_MODELS = {
     RECORDING: "a recording: open it with cortex_sim.analysis.Recording.load, or cortex-sim plot",
     JOB: "the result of a job: run its grid again to get it",
 }
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, AttributeError, TypeError)
 
 
 @contextmanager
@@ -93,7 +93,7 @@ def open_model(
     with Path(path).open("rb") as file:
         try:
             yield _read(file, kinds)
-        except (*_DAMAGE, RuntimeError, OSError) as error:
+        except DAMAGE as error:
             raise ValueError(f"{path} is damaged, cut short or not a model file") from error
         except ValueError as error:
             raise ValueError(f"cannot load {path}: {error}") from error

@@ -1,5 +1,6 @@
 """Tells the rows of series in a table from its title, its header and damage."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from cortex_sim.data.table import (
 )
 from cortex_sim.data.time_axis import is_ramp
 
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$)")  # but not a spreadsheet's #DIV/0!
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
@@ -39,11 +41,12 @@ def split_header(rows: list[Row], split: Callable[[str], list[str]]) -> tuple[li
         cells, below = [cell.strip() for cell in split(row.text)], sample[start + 1 :]
         known = {word for each in below for word in each.words.values()}
         names = [word for word in row.words.values() if word not in known]
-        if names and (cells[0].startswith("#") or _is_title(row, shortest)):
+        if names and (_COMMENT.match(cells[0]) or _is_title(row, shortest)):
             continue
         if not _is_header(row, names, below, usual_words):
             break
-        header = cells[: len(row.values)]
+        if not (LABEL_NAMES.intersection(map(column_name, header)) and len(header) >= shortest):
+            header = cells[: len(row.values)]  # or else this row has the units
     else:
         start = len(sample) - 1
     above = {row.text for row in rows[:start]}  # joined files repeat their header

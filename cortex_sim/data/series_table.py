@@ -1,7 +1,7 @@
 """Finds time series, one to a row, and their labels in delimited text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import takewhile
 from operator import methodcaller
 
@@ -19,9 +19,12 @@ from cortex_sim.data.table import (
     Column,
     column_name,
     pick_column,
+    split_rows,
 )
 from cortex_sim.data.time_axis import as_columns
 
+_DRESSED = re.compile(r"\([0-9]+[.,][0-9]+\)|[0-9.,]+ ?[-%$€£]|-?[$€£] ?-?[0-9.,]+")
+"""A number in a display format. A column of those must not pass for names."""
 _TOKEN = re.compile(r"[^\s;|,\"]+")
 
 
@@ -32,7 +35,7 @@ def holds_series(text: str) -> bool:
         return False
     numeric = []
     for tokens in rows[len(rows) // 2 :]:
-        numbers = sum(bool(NUMBER.fullmatch(each.strip("\N{MINUS SIGN}"))) for each in tokens)
+        numbers = sum(bool(NUMBER.fullmatch(each)) for each in tokens)
         words = sum(each.casefold() not in MISSING and each[0].isalpha() for each in tokens)
         numeric.append(numbers >= 2 * max(words, 1))
     return 2 * sum(numeric) > len(numeric)
@@ -43,21 +46,29 @@ def parse_table(
 ) -> Dataset:
     """The series, and their labels unless the text has none."""
     dialect = Dialect.of(text, decimal)
-    split: Callable[[str], list[str]] = dialect.split
     lines = ((number, line, dialect.split(line)) for number, line in numbered_lines(text))
+    split: Callable[[str], list[str]] = dialect.split
+    records: Iterable[tuple[int, list[str]]] | None = None
+    if (
+        dialect.delimiter != " "
+        and '"' in text
+        and any(line.count('"') % 2 for line in text.split("\n"))
+    ):
+        records = split_rows(text, dialect.delimiter)  # a cell may hold a line break
     if transpose:
+        records = as_columns([each[-1] for each in records or lines], dialect)
+    if records is not None:
         split = methodcaller("split", "\0")
-        columns = as_columns([cells for *_, cells in lines], dialect)
-        lines = ((number, "\0".join(cells), cells) for number, cells in columns)
+        lines = ((number, "\0".join(cells), cells) for number, cells in records)
     rows = []
     for number, line, cells in lines:
         if filled := len(cells) - len([*takewhile(lambda cell: not cell.strip(), cells[::-1])]):
             values, words = to_numbers(dialect.numerals(cells[:filled]))
             place = f"{'column' if transpose else 'line'} {number}"
             rows.append(Row(place, line, len(cells), values, {k: cells[k] for k in words}))
+    header, rows = split_header(rows, split) if rows else ([], [])
     if not rows:
         raise ValueError("it holds no series")
-    header, rows = split_header(rows, split)
     check_widths(rows, header)
     check_for_summary(rows)
     aside = columns_aside(rows, header)
@@ -70,7 +81,10 @@ def parse_table(
     series, labels = [], []
     for row in rows:
         left_out = {k % len(row.values) if k < 0 else k for k in [*aside, label] if k is not None}
-        for k in row.words.keys() - left_out:
+        dressed = {k for k, word in row.words.items() if _DRESSED.fullmatch(word.strip())}
+        for k in (row.words.keys() - left_out) | (
+            dressed - {label, len(row.values) + (label or 0)}
+        ):
             raise ValueError(f"{row.place}: cell {k + 1} is {row.words[k][:40]!r}, not a number")
         series.append(np.delete(row.values, [k for k in left_out if k < len(row.values)]))
         if label is not None:

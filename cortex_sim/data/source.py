@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -31,7 +32,11 @@ _UNPACKERS: dict[str, Callable[[Path], Any]] = {
     ".xz": lzma.open,
     ".zip": _only_member,
 }
-_DAMAGE = (EOFError, OSError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+DAMAGE = (
+    *(EOFError, OSError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error),
+    *(AttributeError, LookupError, OverflowError, SyntaxError, TypeError, tokenize.TokenError),
+)
+"""What the readers of archives and of NumPy's headers raise for a damaged file."""
 
 
 def check_size(size: int) -> None:
@@ -48,7 +53,7 @@ def read_bytes(path: Path) -> bytes:
     try:
         with unpack(path) as file:
             content: bytes = file.read(MAX_BYTES + 1)
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise ValueError(f"it cannot be unpacked as a {path.suffix} file ({error})") from None
     check_size(len(content))
     return content

@@ -8,7 +8,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 DELIMITERS = "\t;,|"
-NUMBER = re.compile(r"[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[-+]?[0-9]+)?|nan|\?", re.IGNORECASE)
+NUMBER = re.compile(
+    r"[-+\N{MINUS SIGN}]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[-+\N{MINUS SIGN}]?[0-9]+)?|nan|\?",
+    re.IGNORECASE,
+)
 TEXT_NAMES = {"text", "sentence", "review", "message", "comment", "content", "phrase", "tweet"}
 LABEL_NAMES = {"label", "class", "sentiment", "category", "target", "polarity", "y"}
 ID_NAMES = {"id", "index", ""}

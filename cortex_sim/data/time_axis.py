@@ -25,13 +25,21 @@ def is_ramp(values: Values) -> bool:
 
 
 def as_columns(rows: list[list[str]], dialect: Dialect) -> list[tuple[int, list[str]]]:
-    """Each column's number and cells, below any title and without a first column of times."""
+    """Each column's number and cells, below any title and without the column of times."""
     rows = [row for row in rows if _filled(row)]
     widest = max(map(_filled, rows), default=0)
     rows = list(dropwhile(lambda row: 2 * _filled(row) < widest, rows))
+    if (
+        len(rows) > 2
+        and len(set(rows[1][1:])) == 1
+        and np.isnan(to_numbers(dialect.numerals(rows[1][1:2]))[0]).all()
+    ):
+        del rows[1]  # the unit
     check_padding((len(rows), max(map(len, rows), default=0)), sum(map(len, rows)), "its lines")
     numbered = enumerate(map(list, zip_longest(*rows, fillvalue="")), 1)
     columns = [(number, cells) for number, cells in numbered if _filled(cells)]
+    if len(times := [each for each in columns if names_time(each[1][0])]) == 1:
+        return [each for each in columns if each is not times[0]]
     return columns[1:] if len(columns) > 1 and _are_times(columns[0][1], dialect) else columns
 
 
@@ -44,6 +52,4 @@ def _are_times(cells: list[str], dialect: Dialect) -> bool:
     values, words = to_numbers(dialect.numerals(cells))
     if (name := column_name(cells[0])) in LABEL_NAMES:
         return False
-    return (
-        names_time(name) or name in ID_NAMES or 2 * len(words) > len(cells) or is_ramp(values[1:])
-    )
+    return name in ID_NAMES or 2 * len(words) > len(cells) or is_ramp(values[1:])

@@ -194,3 +194,37 @@ def test_damaged_and_oversized_workbooks(read, monkeypatch):
     monkeypatch.setattr(workbook, "MAX_CELLS", 100)
     with pytest.raises(ValueError, match="limit of 100 cells"):
         read(content)
+
+
+def test_typographic_minus_signs_prove_nothing_about_thousands(read):
+    content = "a\t\N{MINUS SIGN}1.139\t1.174\t0.5\nb\t\N{MINUS SIGN}2.093\t1.5\t0.25\n" * 2
+    check(read(content), [[-1.139, 1.174, 0.5], [-2.093, 1.5, 0.25]] * 2, [*"abab"])
+
+
+def test_line_breaks_in_quoted_cells(read):
+    header = ["label", *(f'"t{k}\n(mV)"' for k in range(14))]
+    check(read(as_csv([header, *ROWS])))
+    check(read(as_csv([['"a\nb"', *ROWS[0][1:]], *ROWS[1:]])), X, ["a\nb", *WORDS[1:]])
+
+
+def test_an_accent_stored_in_two_ways_is_one_label(read):
+    labels = ["\xe9t\xe9", "e\u0301te\u0301", "hiver"] * 4
+    rows = [[label, *row] for label, row in zip(labels, X.tolist(), strict=True)]
+    check(read(as_csv(rows)), X, ["\xe9t\xe9", "\xe9t\xe9", "hiver"] * 4)
+
+
+def test_errors_and_display_formats_are_not_passed_over(read):
+    rows = [[*row[1:], row[0]] for row in ROWS]
+    with pytest.raises(ValueError, match="line 1: cell 1 is '#DIV/0!'"):
+        read(as_csv([["#DIV/0!", *rows[0][1:]], *rows[1:]]))
+    for form in ("({})", "{}%", "${}"):
+        with pytest.raises(ValueError, match=r"line 1: cell 1 is .* not a number"):
+            read(as_csv([[form.format(abs(row[0])), *row[1:]] for row in rows]))
+    check(read(as_csv([[*row[:-1], "5%"] for row in rows])), X, ["5%"] * 12)
+
+
+def test_a_row_of_units(read):
+    header, units = ["label", *(f"t{k}" for k in range(14))], ["", *["mV"] * 7, *["pA"] * 7]
+    check(read(as_csv([header, units, *ROWS]), label_column="label"))
+    names, *values = zip(["time", *range(14)], *ROWS, strict=True)
+    check(read(as_csv([names, ["s", *["mV"] * 12], *values]), transpose=True))
