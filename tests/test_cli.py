@@ -228,7 +228,8 @@ def test_a_hybrid_with_options_for_its_column(cli, data):
 
 def test_microcircuit_saves_spikes_that_plot_draws(cli, tmp_path):
     options = ["--scale", 0.03, "--duration", 0.2, "--seed", 1, "--json"]
-    first, again = (json.loads(cli("microcircuit", *options, "--out", k).stdout) for k in "ab")
+    first, again = (json.loads(cli("microcircuit", *options).stdout) for _ in range(2))
+    assert again["recording"] == "microcircuit-2/spikes.cortex" != first["recording"]
     assert first["rates_hz"] == again["rates_hz"] and 1 < first["rates_hz"]["L4E"] < 10
     spikes = Recording.load(tmp_path / first["recording"]).spikes["L4E"]
     assert len(spikes) / spikes.size / 0.2 == pytest.approx(first["rates_hz"]["L4E"])
@@ -281,3 +282,14 @@ def test_run_takes_a_sweep_written_for_standalone_mode(cli, tmp_path):
         "for v in (5, 1):\n    device.run(run_args={G.v: v})\n    print(G.v[0].round())"
     )
     assert cli("run", "sweep.py").stdout.split() == ["7.0", "3.0"]
+
+
+def test_run_lets_a_script_use_a_pool_of_processes(cli, tmp_path):
+    (tmp_path / "pool.py").write_text(
+        "import multiprocessing\nfrom brian2 import *\n"
+        "def end(k):\n    G = NeuronGroup(1, 'dv/dt = k/ms : 1', method='euler')\n    run(2*ms)\n"
+        "    return round(G.v[0]), type(get_device()).__name__\n"
+        "with multiprocessing.get_context('fork').Pool(2) as pool:\n"
+        "    print(pool.map(end, [1, 2]))"
+    )
+    assert cli("run", "pool.py").stdout == "[(2, 'CortexDevice'), (4, 'CortexDevice')]\n"

@@ -18,7 +18,9 @@ _BYTES_FOR_SPIKES = 4 * 64  # of a neuron, in a second
 def microcircuit(
     scale: Annotated[float, typer.Option(help="1 is 77,169 neurons and needs 8 GB.")] = 0.1,
     duration: Annotated[float, typer.Option(help="Seconds, after a warm-up of 0.5.")] = 1.0,
-    out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("microcircuit"),
+    out: Annotated[
+        Path | None, typer.Option(help="The folder for the results. By default a new one.")
+    ] = None,
     backend: common.Backend = None,
     seed: common.Seed = 0,
     as_json: common.AsJson = False,
@@ -46,7 +48,7 @@ def microcircuit(
         use_backend(backend or "cpu", seed),
         closing(LazyBar(True, "Running", total, " ms")) as bar,
     ):
-        out.mkdir(parents=True, exist_ok=True)
+        (out := out or common.free_name("microcircuit", "")).mkdir(parents=True, exist_ok=True)
         circuit = Microcircuit(scale)
         circuit.network.run(
             (WARM_UP + duration) * second,

@@ -60,8 +60,14 @@ def _choose(path: Path) -> tuple[str, list[Path], list[Path]]:
         path.stat()
         return _kind(path) or "", [path], []
     folders = {each: dict(_media_in(each)) for each in _visible(path) if each.is_dir()}
-    for folder, files in folders.items():
-        if not files and any(dict(_media_in(each)) for each in _visible(folder) if each.is_dir()):
+    deeper = [
+        file
+        for folder in folders
+        for inner in filter(Path.is_dir, _visible(folder))
+        for file, _ in _media_in(inner)
+    ]
+    for folder in (file.parents[1] for file in deeper):
+        if not folders[folder]:
             raise ValueError(
                 f"{folder.name} holds folders, not samples. Give a folder that has one folder of "
                 "images or videos for each class"
@@ -76,7 +82,7 @@ def _choose(path: Path) -> tuple[str, list[Path], list[Path]]:
     videos = sum(kind == "video" for kind in found.values())
     kind = "video" if 4 * videos > len(found) else "image"
     others = [file for file, its in (loose | sorted_in).items() if its != kind or file not in found]
-    return kind, [file for file, its in found.items() if its == kind], others
+    return kind, [file for file, its in found.items() if its == kind], others + deeper
 
 
 def _visible(folder: Path) -> list[Path]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
+_FROM_PHONES = {".heic", ".heif"}  # Pillow needs a plugin for these, but they are samples
 SUFFIXES = {
     ".bmp",
     ".jpeg",
@@ -18,6 +19,7 @@ SUFFIXES = {
     ".tiff",
     ".webp",
     ".avif",
+    *_FROM_PHONES,
 }
 LONGEST_SIDE = 256
 
@@ -41,7 +43,8 @@ def read_image(path: Path) -> NDArray[np.uint8]:
         image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
         return np.array(image)
     except _DAMAGE as error:
-        raise ValueError(f"the image {path} cannot be decoded ({error})") from None
+        remedy = ". Export it as JPEG" * (path.suffix.lower() in _FROM_PHONES)
+        raise ValueError(f"the image {path} cannot be decoded ({error}){remedy}") from None
 
 
 def is_animated(path: Path) -> bool:

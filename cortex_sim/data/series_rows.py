@@ -36,7 +36,7 @@ def split_header(rows: list[Row], split: Callable[[str], list[str]]) -> tuple[li
     sample = rows[:SAMPLE]
     usual = sample[len(sample) // 2 :]
     usual_words = Counter(len(row.words) for row in usual).most_common(1)[0][0]
-    shortest, header, start = min(len(row.values) for row in usual), [], 0
+    shortest, header, start = min(len(row.values) for row in usual), list[str](), 0
     for start, row in enumerate(sample[:-1]):
         cells, below = [cell.strip() for cell in split(row.text)], sample[start + 1 :]
         known = {word for each in below for word in each.words.values()}

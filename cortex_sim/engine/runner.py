@@ -1,7 +1,9 @@
 """One call of ``Network.run``: prepare the objects, drive the loop, report."""
 
+import inspect
 import sys
 import time
+import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -102,6 +104,11 @@ def _finish(network: Network, objects: Sequence[BrianObject]) -> None:
             each.after_run()
     if isinstance(network, MagicNetwork):
         network.objects.clear()
+        # The next run() calls inspect.stack(), which searches every module for each frame that
+        # has no file, as in a notebook. That would be most of a short run's time.
+        for frame, _ in traceback.walk_stack(inspect.currentframe()):
+            home = frame.f_globals.get("__name__", "")
+            inspect.modulesbyfile.setdefault(frame.f_code.co_filename, home)
 
 
 def _chunks(device: Any, network: Network, program: Program, pace: Pace) -> Iterator[None]:

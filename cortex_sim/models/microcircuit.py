@@ -12,6 +12,7 @@ from cortex_sim.memory import check_memory
 from cortex_sim.models import microcircuit_tables as tables
 from cortex_sim.models.lif import LIF
 from cortex_sim.models.mechanism import Mechanism
+from cortex_sim.models.receptors import peak_gain
 from cortex_sim.models.synapses import excitatory, inhibitory
 from cortex_sim.models.wiring import connect_pairs
 
@@ -52,8 +53,9 @@ class Sizes:
             raise ValueError(f"scale must be from {SMALLEST} to {LARGEST:g}, not {scale}")
         pairs = np.outer(tables.NEURONS, tables.NEURONS)
         synapses = np.log1p(-tables.PROBABILITIES) / np.log1p(-1 / pairs)
-        ratio = float(NEURON.tau_syn / NEURON.tau)
-        weight = tables.PEAK_MV * mV / NEURON.resistance / pA * ratio ** (1 / (ratio - 1))
+        weight = (
+            tables.PEAK_MV * mV / NEURON.resistance / pA * peak_gain(NEURON.tau_syn, NEURON.tau)
+        )
         arrivals = (synapses * tables.RELATIVE_WEIGHTS) @ tables.REFERENCE_HZ / tables.NEURONS
         arrivals += tables.EXTERNAL_INPUTS * tables.EXTERNAL_HZ
         return cls(

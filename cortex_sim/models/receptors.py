@@ -74,6 +74,12 @@ def check_name(name: str) -> None:
         raise ValueError(f"name must be a letter and then letters, digits or _, not {name!r}")
 
 
+def peak_gain(rise: Quantity, tau: Quantity) -> float:
+    """The jump of an input that decays with `rise`, which brings a leak of `tau` to a peak of 1."""
+    ratio = float(rise / tau)
+    return math.e if math.isclose(ratio, 1) else float(ratio ** (1 / (ratio - 1)))
+
+
 def _kinetics(name: str, output: str, unit: str, tau: Quantity, rise: Quantity | None) -> Mechanism:
     check_name(name)
     check_like("tau", tau, 5 * ms, positive=True)
@@ -82,9 +88,7 @@ def _kinetics(name: str, output: str, unit: str, tau: Quantity, rise: Quantity |
             f"d{output}/dt = -{output} / tau_{name} : {unit}", "", {f"tau_{name}": tau}
         )
     check_like("rise", rise, 1 * ms, positive=True)
-    ratio = float(rise / tau)
-    alpha = math.isclose(ratio, 1)
-    gain = math.e if alpha else ratio ** (1 / (ratio - 1))
+    alpha, gain = math.isclose(float(rise / tau), 1), peak_gain(rise, tau)
     # The exact solution divides by the difference of two time constants, unless they are one name.
     onset = f"tau_{name}" if alpha else f"tau_rise_{name}"
     equations = f"""

@@ -18,12 +18,13 @@ from matplotlib.figure import Figure
 from scipy.stats import ks_2samp
 
 from cortex_sim import analysis
+from cortex_sim.cli.microcircuit import WARM_UP
 from cortex_sim.models import microcircuit_tables as tables
 from cortex_sim.models.microcircuit import Microcircuit, Sizes
 from cortex_sim.plots.style import line
 from experiments.measure import run_measured
 
-WARM_UP, CORRELATED = 0.5, 250
+CORRELATED = 250
 RATE_TOLERANCE = 0.15
 MOST_DISTANCE = 0.15
 """Between two cumulative distributions. Two small samples may differ by more, by chance."""

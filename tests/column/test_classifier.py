@@ -12,6 +12,7 @@ from sklearn.model_selection import cross_val_score, train_test_split
 
 from cortex_sim import ColumnClassifier, plots
 from cortex_sim.column import trials
+from cortex_sim.column.network import ColumnNetwork
 
 NEW = ["a great film", "boring, boring", "the music was weak but lovely", "superb!", "the plot"]
 
@@ -87,6 +88,24 @@ def test_other_data_and_settings_need_no_new_compile(reviews, compiles):
     small().fit(X, y)
     small(noise=3, margin=10, hidden=150, epochs=50, random_state=5).fit(X[:20], y[:20])
     assert compiles() == 1
+
+
+def test_a_thousand_rewarded_trials_are_one_compiled_run(reviews, compiles, monkeypatch):
+    """With no Python in the loop and no array that grows, but the tally, each costs the same."""
+
+    def counted(self, count, **options):
+        def sizes():
+            groups = [each for each in self.network.objects if hasattr(each, "__len__")]
+            return [len(each) for each in groups if each is not self.controller.record]
+
+        before = sizes()
+        run(self, count, **options)
+        runs.append((count, brian2.get_device().python_objects, sizes() == before != []))
+
+    run, runs = ColumnNetwork.run, []
+    monkeypatch.setattr(ColumnNetwork, "run", counted)
+    small(epochs=50).fit(reviews[0][:20], reviews[1][:20])
+    assert (runs, compiles()) == ([(1000, [], True)], 1)
 
 
 def test_brian2_and_numpy_are_left_as_found(on, reviews):

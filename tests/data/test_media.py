@@ -125,3 +125,15 @@ def test_bad_folders_are_named(tmp_path, monkeypatch):
     path.write_bytes(path.read_bytes()[:50])
     with pytest.raises(ValueError, match=r"1\.png cannot be decoded"):
         read_dataset(tmp_path / "train")
+
+
+def test_no_sample_is_passed_over_in_silence(tmp_path):
+    for name in ("a/1.png", "b/1.png", "b/more/2.png"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        Image.new("L", (4, 4)).save(tmp_path / name)
+    with pytest.warns(UserWarning, match=r"passed over 1 .*more/2\.png"):
+        assert len(read_dataset(tmp_path)[0]) == 2
+    (tmp_path / "b/more/2.png").unlink()
+    (tmp_path / "a/photo.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
+    with pytest.raises(ValueError, match=r"photo\.HEIC .* Export it as JPEG"):
+        read_dataset(tmp_path)

@@ -63,6 +63,8 @@ def test_other_sizes_names_and_literals_need_no_compile(cortex, compiles):
 
 
 def test_repeated_runs_collect_no_garbage_and_keep_nothing_alive(cortex, monkeypatch):
+    """A collection takes a fifth of a second once PyTorch is imported."""
+
     def simulate():
         group = counter()
         run(1 * ms)
