@@ -113,6 +113,10 @@ class Loop:
                 return [t.id for t in terms if isinstance(t, ast.Name) and self.is_shared(t.id)]
         return []
 
+    def reads(self, variable: Any) -> bool:
+        """Whether an iteration reads `variable`, by any name."""
+        return any(self.scope.variables[name] is variable for name in self.vector.reads)
+
     def is_shared(self, name: str) -> bool:
         """Whether `name` has one value for the whole loop."""
         variable = self.scope.variables.get(name)

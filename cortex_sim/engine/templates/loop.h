@@ -107,4 +107,16 @@ struct Stopwatch {
     ~Stopwatch() { total += now() - started; }
 };
 
+// How many of the next `n` synapses, in eights, go from one neuron to consecutive ones.
+CX_INLINE int64_t row_length(const int32_t* sources, const int32_t* targets, int64_t n) {
+    int64_t length = 0;
+    for (; length + 8 <= n && targets[length + 7] - targets[0] == length + 7; length += 8) {
+        int32_t odd = 0;
+        for (int32_t k = 0; k < 8; k++)
+            odd |= (sources[length + k] ^ sources[0]) | (targets[length + k] ^ (targets[0] + int32_t(length) + k));
+        if (odd) break;
+    }
+    return length;
+}
+
 }  // namespace cx
