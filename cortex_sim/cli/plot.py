@@ -9,8 +9,8 @@ import cortex_sim
 from cortex_sim.cli import common
 from cortex_sim.cli.reading import (
     Reading,
+    as_for,
     read_labelled,
-    series_length,
     with_reading_options,
 )
 
@@ -96,7 +96,7 @@ def _of_model(model: Any, kind: str, data: Path | None, sample: int, reading: Re
     if data is None:
         raise ValueError(f"a model's {kind} needs samples: give DATA after the model file")
     read = read_labelled if kind == "confusion" else cortex_sim.read_dataset
-    X, y = read(data, length=series_length(model), **reading)
+    X, y = read(data, **as_for(model), **reading)
     if kind == "confusion":
         common.check_labels(model.classes_, y)
         labels, answers = np.asarray(y), model.predict(X)

@@ -10,9 +10,9 @@ import cortex_sim
 from cortex_sim.cli import common
 from cortex_sim.cli.reading import (
     Reading,
+    as_for,
     is_media,
     read_labelled,
-    series_length,
     with_reading_options,
 )
 
@@ -35,7 +35,7 @@ def predict(
         if out.suffix.lower() in (".xlsx", ".xls", ".ods"):
             raise ValueError(f"the predictions are CSV: name them {out.with_suffix('.csv')}")
     classifier = cortex_sim.load(model, backend)
-    X, _ = cortex_sim.read_dataset(data, length=series_length(classifier), **reading)
+    X, _ = cortex_sim.read_dataset(data, **as_for(classifier), **reading)
     shares = classifier.predict_proba(X)
     answers = classifier.classes_[shares.argmax(axis=1)].tolist()
     facts = {"classes": classifier.classes_.tolist(), "probabilities": shares.tolist()}
@@ -75,7 +75,7 @@ def evaluate(
 ) -> None:
     """Print a model's accuracy on labelled data."""
     classifier = cortex_sim.load(model, backend)
-    X, y = read_labelled(data, length=series_length(classifier), **reading)
+    X, y = read_labelled(data, **as_for(classifier), **reading)
     common.check_labels(classifier.classes_, y)
     score = common.accuracy(classifier, X, y)
     common.report(

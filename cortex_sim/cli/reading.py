@@ -86,7 +86,8 @@ def are_series(path: Path, X: Any) -> bool:
     return not (is_media(path) or isinstance(X[0], str))
 
 
-def series_length(model: Any) -> int | None:
-    """The length that a fitted model's series must have, if there is one."""
+def as_for(model: Any) -> Reading:
+    """How a fitted model wants its samples: the length that series must have, and stills."""
     ragged = hasattr(model, "preparation_") and not model.preparation_.fixed_length
-    return None if ragged else getattr(model, "n_features_in_", None)
+    length = None if ragged else getattr(model, "n_features_in_", None)
+    return {"length": length, "stills": hasattr(model, "transformer_")}

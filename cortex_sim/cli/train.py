@@ -76,6 +76,7 @@ def train(
             "--test would read the training sheet again. To score another sheet, train with "
             "--holdout 0, then use evaluate --sheet"
         )
+    reading["stills"] = model == "hybrid"
     X, y = read_labelled(data, **reading)
     X_test, y_test = X[:0], y[:0]
     if test is not None:

@@ -33,6 +33,7 @@ def read_dataset(
     sheet: str | int | None = None,
     transpose: bool = False,
     decimal: str | None = None,
+    stills: bool = True,
 ) -> tuple[Any, NDArray[Any] | None]:
     """Read time series, sentences, images or videos, and their labels.
 
@@ -55,6 +56,8 @@ def read_dataset(
         Whether a table has a series in each column, under its label.
     decimal
         "." or ",": the mark for decimals in a table. The other one then marks thousands.
+    stills
+        Whether videos keep a few large frames. Only the hybrid uses those.
 
     Returns
     -------
@@ -70,7 +73,7 @@ def read_dataset(
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
     try:
         if is_media(Path(path)):
-            return read_media(Path(path))
+            return read_media(Path(path), stills)
         content = read_bytes(Path(path))
         if is_numpy(content):
             return parse_arrays(content, label_column, length)

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ def media_files(path: Path) -> list[Path]:
     return _choose(path)[1]
 
 
-def read_media(path: Path) -> tuple[Any, NDArray[Any] | None]:
+def read_media(path: Path, stills: bool) -> tuple[Any, NDArray[Any] | None]:
     """Samples and labels. A single file, or a folder without class folders, has no labels."""
     kind, files, passed_over = _choose(path)
     if passed_over:
@@ -40,7 +41,7 @@ def read_media(path: Path) -> tuple[Any, NDArray[Any] | None]:
     labels = parse_labels([file.parent.name for file in files]) if labelled else None
     samples, size = np.empty(len(files), object), 0
     read: Callable[[Path], Any] = (
-        video_file.read_video if kind == "video" else image_file.read_image
+        partial(video_file.read_video, stills=stills) if kind == "video" else image_file.read_image
     )
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         try:

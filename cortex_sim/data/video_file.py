@@ -36,7 +36,7 @@ class _Thinned:
         self._seen += 1
 
 
-def read_video(path: Path) -> Clip:
+def read_video(path: Path, stills: bool = True) -> Clip:
     """Upright and in colour, with up to `MOST_FRAMES` frames of up to `LONGEST_SIDE` pixels."""
     require("reading videos needs PyAV", "video", "av")
     import av
@@ -45,21 +45,19 @@ def read_video(path: Path) -> Clip:
         # A file can name other files and addresses for FFmpeg to open. None is allowed.
         options = {"protocol_whitelist": "none"}
         with path.open("rb") as file, av.open(file, "r", options=options) as container:
-            return _decode(container)
+            return _decode(container, stills)
     except (av.FFmpegError, OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise ValueError(f"the video {path} cannot be decoded ({cause})") from None
 
 
-def _decode(container: Any) -> Clip:
+def _decode(container: Any, stills: bool) -> Clip:
     from av.video.reformatter import VideoReformatter
 
     if (stream := container.streams.best("video")) is None:
         raise ValueError("it has no pictures")
-    keepers = {
-        _Thinned(MOST_FRAMES, LONGEST_SIDE): VideoReformatter(),
-        _Thinned(4 * STILLS, STILL_SIDE): VideoReformatter(),
-    }
+    small, large = _Thinned(MOST_FRAMES, LONGEST_SIDE), _Thinned(4 * STILLS, STILL_SIDE)
+    keepers = {each: VideoReformatter() for each in ([small, large] if stills else [small])}
     gap, time = 1 / float(stream.guessed_rate or USUAL_RATE), None
     for number, frame in enumerate(container.decode(stream), 1):
         if frame.is_corrupt:
@@ -72,10 +70,10 @@ def _decode(container: Any) -> Clip:
             keeper.offer(frame, time, reformatter)
     if time is None:
         raise ValueError("it has no frames")
-    small, large = keepers
     last = float(frame.duration * frame.time_base) if frame.duration else gap
     _check_whole(container, stream, time + last - small.times[0], gap)
-    return Clip(np.stack(small.frames), small.times, np.stack(evenly(large.frames, STILLS)))
+    details = np.stack(evenly(large.frames, STILLS)) if stills else None
+    return Clip(np.stack(small.frames), small.times, details)
 
 
 def _check_whole(container: Any, stream: Any, seconds: float, gap: float) -> None:

@@ -137,3 +137,10 @@ def test_no_sample_is_passed_over_in_silence(tmp_path):
     (tmp_path / "a/photo.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
     with pytest.raises(ValueError, match=r"photo\.HEIC .* Export it as JPEG"):
         read_dataset(tmp_path)
+
+
+def test_stills_can_be_left_out(tmp_path, write_video):
+    path = write_video(tmp_path / "a.mp4", np.random.default_rng(0).integers(255, size=(9, 80, 96)))
+    [whole], [lean] = (read_dataset(path, stills=each)[0] for each in (True, False))
+    assert (whole.stills.shape, lean.stills) == ((8, 80, 96, 3), None)
+    assert np.array_equal(whole.frames, lean.frames)

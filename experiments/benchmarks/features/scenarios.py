@@ -75,10 +75,10 @@ def files(count: int) -> Iterator[Step]:
 def classifier(kind: str, write: Callable[[int], str], count: int) -> Iterator[Step]:
     def train() -> None:
         model = getattr(cortex_sim, CLASSIFIERS[kind])(random_state=0, progress=False)
-        model.fit(*read_dataset(data)).save("model")
+        model.fit(*read_dataset(data, stills=False)).save("model")
 
     def predict() -> None:
-        cortex_sim.load("model").predict(read_dataset(data)[0])
+        cortex_sim.load("model").predict(read_dataset(data, stills=False)[0])
 
     data = write(count)
     name = "MT-SNN" if kind == "mtsnn" else f"the {kind}"
