@@ -1,7 +1,7 @@
 """Fuzzes `read_dataset`, guided by coverage: ``python tests/fuzz_readers.py -runs=100000``.
 
 Any input must give samples with as many labels, or a ValueError that names the file. The options
-are libFuzzer's.
+are libFuzzer's. It needs ``pip install atheris``.
 """
 
 import io

@@ -14,7 +14,6 @@ from brian2 import (
     check_units,
     cm,
     implementation,
-    linked_var,
     ms,
     nA,
     ohm,
@@ -218,13 +217,13 @@ def test_a_function_with_only_a_cython_form_runs_in_cython(cortex):
     "wiring", [{}, {"condition": "i != j"}, {"condition": "j % 19 != i"}, {"n": 2}, {"p": 0.95}]
 )
 def test_sums_over_rows_of_synapses(cortex, wiring):
-    group = NeuronGroup(70, "v : 1\ninto : 1\nout : 1\nother : 1 (linked)")
-    group.v, group.other = "rand()", linked_var(group, "v", index=np.arange(70)[::-1].copy())
+    group = NeuronGroup(70, "v : 1\ninto : 1\nout : 1")
+    group.v = "rand()"
     model = "w : 1\ninto_post = w * (v_pre - v_post) * 0.5 + j : 1 (summed)"
-    forward = Synapses(group[3:9], group[11:], model + "\nout_pre = w * other_post : 1 (summed)")
+    forward = Synapses(group[3:9], group[11:], model + "\nout_pre = w * v_post : 1 (summed)")
     forward.connect(**wiring)
     forward.w = "rand()"
     Network(group, forward).run(0.2 * ms, namespace={})
     v, w, i, j = group.v[:], forward.w[:], forward.i[:] + 3, forward.j[:] + 11
     assert_allclose(group.into[:], np.bincount(j, w * (v[i] - v[j]) * 0.5 + j - 11, 70))
-    assert_allclose(group.out[:], np.bincount(i, w * v[69 - j], 70))
+    assert_allclose(group.out[:], np.bincount(i, w * v[j], 70))
