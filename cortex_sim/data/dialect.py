@@ -70,7 +70,9 @@ class Dialect:
     def _fit(self, lines: list[str]) -> float:
         rows = [cells for cells in map(self.split, lines) if len(cells) > 1]
         cells = [cell.strip() for row in rows for cell in row[:50] if cell.strip()]
-        return len(rows) * sum(map(_is_number, cells)) / max(len(cells), 1)
+        # Split at its commas, "1 200,5 300,5" would seem to hold thousands, so those count less.
+        score = sum(1 if NUMBER.fullmatch(each) else 0.9 * _is_number(each) for each in cells)
+        return len(rows) * score / max(len(cells), 1)
 
 
 def first_lines(text: str) -> list[str]:

@@ -9,6 +9,7 @@ from cortex_sim.data.label_column import FIRST, LAST, counts_rows, numeric_label
 from cortex_sim.data.series import Values
 from cortex_sim.data.series_rows import Row
 from cortex_sim.data.table import (
+    DELIMITERS,
     ID_NAMES,
     column_name,
     doubt_about_labels,
@@ -26,7 +27,7 @@ _ROW_NAMES = ID_NAMES | {"unnamed: 0"}
 
 def check_orientation(rows: list[Row], header: list[str], aside: list[int]) -> None:
     """With a series in each column, the values of one moment would pass for a series."""
-    margin = min(map(_first_filled, rows))
+    margin = min(map(_margin, rows))
     times = [k for k, name in enumerate(header) if names_time(name)]
     top = header or [str(each) for each in rows[0].values if each.is_integer()]
     whole = (np.all(row.values[1:] == np.round(row.values[1:])) for row in rows[1:])
@@ -41,7 +42,7 @@ def check_orientation(rows: list[Row], header: list[str], aside: list[int]) -> N
     raise ValueError(
         f"{sign} suggests a row for each time step. If each column is a series, say so "
         f"{option('transpose')}. If each row is a whole series, give the labels' column, or 0 for "
-        f"none {option('label_column')}"
+        f"none {option('label_column')}. If series lie below one another, pivot the table first"
     )
 
 
@@ -66,7 +67,7 @@ def columns_aside(rows: list[Row], header: list[str]) -> list[int]:
             aside.add(k)
     if len(times := [k for k, name in enumerate(header) if names_time(name)]) == 1:
         aside.update(times)
-    aside.update(range(margin := min(map(_first_filled, rows))))
+    aside.update(range(margin := min(map(_margin, rows))))
     first = _column(rows, margin)
     if counts_rows(first) or (len(rows) >= _LONG and counts_rows(first - np.round(first[0]))):
         aside.add(margin)
@@ -77,9 +78,10 @@ def columns_aside(rows: list[Row], header: list[str]) -> list[int]:
     return sorted(aside)
 
 
-def _first_filled(row: Row) -> int:
-    """Its first column that is not empty or missing, or else 0."""
-    return min([*row.words, *np.flatnonzero(~np.isnan(row.values))[:1].tolist()], default=0)
+def _margin(row: Row) -> int:
+    """The width of its left margin: one missing value, or any number of empty cells."""
+    missing = min([*row.words, *np.flatnonzero(~np.isnan(row.values))[:1].tolist()], default=0)
+    return min(missing, max(len(row.text) - len(row.text.lstrip(DELIMITERS + "\0")), 1))
 
 
 def _column(rows: list[Row], k: int) -> Values:

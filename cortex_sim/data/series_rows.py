@@ -64,7 +64,8 @@ def _is_header(row: Row, names: list[str], below: list[Row], usual_words: int) -
         return True
     if any(column_name(word) in LABEL_NAMES for word in names):
         return True
-    if len(numbers) < 3 or any(is_ramp(each.values[1:-1]) for each in below):
+    labelled = row.words and not names  # its words are those of the rows below
+    if labelled or len(numbers) < 3 or any(is_ramp(each.values[1:-1]) for each in below):
         return False
     return is_ramp(numbers) and bool(names or np.isnan(row.values[0]) or counts_rows(numbers))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from cortex_sim.data.dialect import Dialect, first_lines
 from cortex_sim.data.labels import parse_labels
-from cortex_sim.data.series import MISSING, Dataset, gather, numbered_lines, to_numbers
+from cortex_sim.data.series import MISSING, Dataset, Values, gather, numbered_lines, to_numbers
 from cortex_sim.data.series_columns import check_orientation, columns_aside, guess_label, has_length
 from cortex_sim.data.series_rows import Row, check_for_summary, check_widths, split_header
 from cortex_sim.data.table import (
@@ -45,27 +45,7 @@ def parse_table(
     text: str, label_column: Column, length: int | None, decimal: str | None, transpose: bool
 ) -> Dataset:
     """The series, and their labels unless the text has none."""
-    dialect = Dialect.of(text, decimal)
-    lines = ((number, line, dialect.split(line)) for number, line in numbered_lines(text))
-    split: Callable[[str], list[str]] = dialect.split
-    records: Iterable[tuple[int, list[str]]] | None = None
-    if (
-        dialect.delimiter != " "
-        and '"' in text
-        and any(line.count('"') % 2 for line in text.split("\n"))
-    ):
-        records = split_rows(text, dialect.delimiter)  # a cell may hold a line break
-    if transpose:
-        records = as_columns([each[-1] for each in records or lines], dialect)
-    if records is not None:
-        split = methodcaller("split", "\0")
-        lines = ((number, "\0".join(cells), cells) for number, cells in records)
-    rows = []
-    for number, line, cells in lines:
-        if filled := len(cells) - len([*takewhile(lambda cell: not cell.strip(), cells[::-1])]):
-            values, words = to_numbers(dialect.numerals(cells[:filled]))
-            place = f"{'column' if transpose else 'line'} {number}"
-            rows.append(Row(place, line, len(cells), values, {k: cells[k] for k in words}))
+    rows, split = _rows(text, Dialect.of(text, decimal), transpose)
     header, rows = split_header(rows, split) if rows else ([], [])
     if not rows:
         raise ValueError("it holds no series")
@@ -80,13 +60,7 @@ def parse_table(
         label = guess_label(rows, header, aside, length) if label is None else label
     series, labels = [], []
     for row in rows:
-        left_out = {k % len(row.values) if k < 0 else k for k in [*aside, label] if k is not None}
-        dressed = {k for k, word in row.words.items() if _DRESSED.fullmatch(word.strip())}
-        for k in (row.words.keys() - left_out) | (
-            dressed - {label, len(row.values) + (label or 0)}
-        ):
-            raise ValueError(f"{row.place}: cell {k + 1} is {row.words[k][:40]!r}, not a number")
-        series.append(np.delete(row.values, [k for k in left_out if k < len(row.values)]))
+        series.append(_values(row, aside, label))
         if label is not None:
             cells = split(row.text)[: len(row.values)]
             labels.append(cells[label].strip() if label < len(cells) else "")
@@ -97,6 +71,41 @@ def parse_table(
     if unlabelled:
         raise ValueError(f"{unlabelled[0].place} has no label")
     return X, parse_labels(labels)
+
+
+def _rows(
+    text: str, dialect: Dialect, transpose: bool
+) -> tuple[list[Row], Callable[[str], list[str]]]:
+    """The lines or columns that are not empty, and how to get a row's cells from its text."""
+    lines = ((number, line, dialect.split(line)) for number, line in numbered_lines(text))
+    split: Callable[[str], list[str]] = dialect.split
+    records: Iterable[tuple[int, list[str]]] | None = None
+    if dialect.delimiter != " " and any(line.count('"') % 2 for _, line in numbered_lines(text)):
+        records = split_rows(text, dialect.delimiter)  # a cell may hold a line break
+    if transpose:
+        records = as_columns([each[-1] for each in records or lines], dialect)
+    if records is not None:
+        split = methodcaller("split", "\0")
+        lines = ((number, "\0".join(cells), cells) for number, cells in records)
+    rows = []
+    for number, line, cells in lines:
+        if filled := len(cells) - len([*takewhile(lambda cell: not cell.strip(), cells[::-1])]):
+            values, words = to_numbers(dialect.numerals(cells[:filled]))
+            place = f"{'column' if transpose else 'line'} {number}"
+            rows.append(Row(place, line, len(cells), values, {k: cells[k] for k in words}))
+    return rows, split
+
+
+def _values(row: Row, aside: list[int], label: int | None) -> Values:
+    """A row's series. Only its label and the columns aside may hold words."""
+    labels, others = (
+        {k % len(row.values) if k < 0 else k for k in each if k is not None}
+        for each in ([label], aside)
+    )
+    for k, word in row.words.items():
+        if k not in labels and (k not in others or _DRESSED.fullmatch(word.strip())):
+            raise ValueError(f"{row.place}: cell {k + 1} is {word[:40]!r}, not a number")
+    return np.delete(row.values, [k for k in labels | others if k < len(row.values)])
 
 
 def _no_label(cell: str) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cortex_sim.data.dialect import Dialect
 from cortex_sim.data.series import Values, check_padding, to_numbers
-from cortex_sim.data.table import ID_NAMES, LABEL_NAMES, column_name
+from cortex_sim.data.table import ID_NAMES, LABEL_NAMES, NUMBER, column_name
 
 _TIME = re.compile(r"(t|time|timestamp|timestep|step)([\s_]*[(\[/]?\s*(s|ms|sec|min|h)[)\]]?)?")
 
@@ -29,18 +29,16 @@ def as_columns(rows: list[list[str]], dialect: Dialect) -> list[tuple[int, list[
     rows = [row for row in rows if _filled(row)]
     widest = max(map(_filled, rows), default=0)
     rows = list(dropwhile(lambda row: 2 * _filled(row) < widest, rows))
-    if (
-        len(rows) > 2
-        and len(set(rows[1][1:])) == 1
-        and np.isnan(to_numbers(dialect.numerals(rows[1][1:2]))[0]).all()
-    ):
+    if len(rows) > 2 and len(set(rows[1][1:])) == 1 and not any(map(NUMBER.fullmatch, rows[1])):
         del rows[1]  # the unit
     check_padding((len(rows), max(map(len, rows), default=0)), sum(map(len, rows)), "its lines")
     numbered = enumerate(map(list, zip_longest(*rows, fillvalue="")), 1)
     columns = [(number, cells) for number, cells in numbered if _filled(cells)]
     if len(times := [each for each in columns if names_time(each[1][0])]) == 1:
         return [each for each in columns if each is not times[0]]
-    return columns[1:] if len(columns) > 1 and _are_times(columns[0][1], dialect) else columns
+    tops = [cells[0] for _, cells in columns]
+    alone = len(tops) > 1 and tops[0] not in tops[1:]  # or it is the label of a class
+    return columns[1:] if alone and _are_times(columns[0][1], dialect) else columns
 
 
 def _filled(cells: list[str]) -> int:

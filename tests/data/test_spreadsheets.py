@@ -228,3 +228,11 @@ def test_a_row_of_units(read):
     check(read(as_csv([header, units, *ROWS]), label_column="label"))
     names, *values = zip(["time", *range(14)], *ROWS, strict=True)
     check(read(as_csv([names, ["s", *["mV"] * 12], *values]), transpose=True))
+
+
+def test_series_that_only_look_like_times_margins_or_thousands(read):
+    rising = [["marche", *range(14)], *ROWS[1:]]
+    check(read(as_csv(zip(*rising, strict=True)), transpose=True), [range(14), *X[1:]])
+    late = np.c_[np.full((12, 3), np.nan), X]
+    check(read(as_csv([[*row, k] for row, k in zip(late, WORDS, strict=True)])), late[:, 1:])
+    check(read("1 200,5 300,25\n2 400,5 500,25\n"), [[200.5, 300.25], [400.5, 500.25]], [1, 2])
