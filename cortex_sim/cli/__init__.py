@@ -38,6 +38,9 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 @app.callback()
 def _set_up(context: typer.Context) -> None:
+    # Building a large network leaves large arrays in cycles, which must not wait.
+    if context.invoked_subcommand not in ("run", "microcircuit"):
+        gc.set_threshold(_NEW_OBJECTS)
     if context.invoked_subcommand != "run":
         atexit.register(gc.freeze)  # or Python takes the imported packages apart, one by one
         warnings.showwarning = _show_warning
@@ -47,7 +50,6 @@ def _set_up(context: typer.Context) -> None:
 
 def main() -> None:
     """Run a command. Bad input ends with one line that names the cause, and status 1."""
-    gc.set_threshold(_NEW_OBJECTS)
     try:
         app()
     except (OSError, ValueError, MemoryError, ModuleNotFoundError) as error:
