@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cortex_sim.data.label_column import FIRST, LAST, numeric_label_column
 from cortex_sim.data.series import Dataset, gather
-from cortex_sim.data.source import DAMAGE, check_size
+from cortex_sim.data.source import DAMAGE, check_size, unpacked_size
 from cortex_sim.data.table import LABEL_NAMES, Column, column_name, pick_column
 
 _SERIES_NAMES = {"x", "data", "series", "arr_0"}
@@ -52,7 +52,7 @@ def parse_arrays(content: bytes, label_column: Column, length: int | None) -> Da
 
 
 def _from_archive(archive: Any) -> tuple[NDArray[Any], NDArray[Any] | None]:
-    check_size(sum(part.file_size for part in archive.zip.infolist()))
+    check_size(unpacked_size(archive.zip))
     names = list(archive)
     labels = [name for name in names if column_name(name) in LABEL_NAMES | {"arr_1"}]
     others = [name for name in names if name not in labels]

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from cortex_sim.data.source import DAMAGE
+from cortex_sim.data.source import DAMAGE, unpacked_size
 
 FORMAT_VERSION = 3
 CHECKPOINT = "checkpoint"
@@ -108,7 +108,7 @@ def kind_of(path: str | os.PathLike[str]) -> str:
 def _read(file: BinaryIO, kinds: Container[str] | None) -> tuple[str, dict[str, Any]]:
     with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         assert archive.zip is not None
-        if sum(part.file_size for part in archive.zip.infolist()) > MAX_BYTES:
+        if unpacked_size(archive.zip) > MAX_BYTES:
             raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
         if damaged := archive.zip.testzip():
             raise zipfile.BadZipFile(damaged)

@@ -15,7 +15,7 @@ from cortex_sim.data.table import (
     doubt_about_labels,
     option,
 )
-from cortex_sim.data.time_axis import is_ramp, names_time
+from cortex_sim.data.time_axis import is_ramp, time_column
 
 _NAMES_ROWS = re.compile(
     r".*[ _.-]id|(subject|participant|patient|sample|trial|case|row)"
@@ -28,11 +28,11 @@ _ROW_NAMES = ID_NAMES | {"unnamed: 0"}
 def check_orientation(rows: list[Row], header: list[str], aside: list[int]) -> None:
     """With a series in each column, the values of one moment would pass for a series."""
     margin = min(map(_margin, rows))
-    times = [k for k, name in enumerate(header) if names_time(name)]
+    times = time_column(header)
     top = header or [str(each) for each in rows[0].values if each.is_integer()]
     whole = (np.all(row.values[1:] == np.round(row.values[1:])) for row in rows[1:])
-    if len(times) == 1 and times[0] not in rows[0].words:
-        sign = f"its column {header[times[0]]!r}"
+    if times is not None and times not in rows[0].words:
+        sign = f"its column {header[times]!r}"
     elif len(rows) >= _LONG and margin not in aside and is_ramp(_column(rows, margin)):
         sign = "its evenly spaced first column"
     elif _are_labels(top, len(rows[-1].values) - margin) and (header or not any(whole)):
@@ -65,8 +65,8 @@ def columns_aside(rows: list[Row], header: list[str]) -> list[int]:
     for k, name in enumerate(map(column_name, header)):
         if (name in _ROW_NAMES and (name or k == 0)) or (complete and _NAMES_ROWS.fullmatch(name)):
             aside.add(k)
-    if len(times := [k for k, name in enumerate(header) if names_time(name)]) == 1:
-        aside.update(times)
+    if (times := time_column(header)) is not None:
+        aside.add(times)
     aside.update(range(margin := min(map(_margin, rows))))
     first = _column(rows, margin)
     if counts_rows(first) or (len(rows) >= _LONG and counts_rows(first - np.round(first[0]))):

@@ -80,7 +80,8 @@ def _rows(
     lines = ((number, line, dialect.split(line)) for number, line in numbered_lines(text))
     split: Callable[[str], list[str]] = dialect.split
     records: Iterable[tuple[int, list[str]]] | None = None
-    if dialect.delimiter != " " and any(line.count('"') % 2 for _, line in numbered_lines(text)):
+    quoted = dialect.delimiter != " " and '"' in text
+    if quoted and any(line.count('"') % 2 for _, line in numbered_lines(text)):
         records = split_rows(text, dialect.delimiter)  # a cell may hold a line break
     if transpose:
         records = as_columns([each[-1] for each in records or lines], dialect)

@@ -45,6 +45,11 @@ def check_size(size: int) -> None:
         raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
 
 
+def unpacked_size(archive: zipfile.ZipFile) -> int:
+    """The bytes that its members say they hold."""
+    return sum(part.file_size for part in archive.infolist())
+
+
 def read_bytes(path: Path) -> bytes:
     """The file's contents, unpacked if its suffix says that it is compressed."""
     check_size(path.stat().st_size)

@@ -12,9 +12,10 @@ from cortex_sim.data.table import ID_NAMES, LABEL_NAMES, NUMBER, column_name
 _TIME = re.compile(r"(t|time|timestamp|timestep|step)([\s_]*[(\[/]?\s*(s|ms|sec|min|h)[)\]]?)?")
 
 
-def names_time(name: str) -> bool:
-    """Whether a column's name is such as "t" or "Time (ms)"."""
-    return bool(_TIME.fullmatch(column_name(name)))
+def time_column(names: list[str]) -> int | None:
+    """The place of the only name such as "t" or "Time (ms)"."""
+    found = [k for k, name in enumerate(names) if _TIME.fullmatch(column_name(name))]
+    return found[0] if len(found) == 1 else None
 
 
 def is_ramp(values: Values) -> bool:
@@ -34,9 +35,9 @@ def as_columns(rows: list[list[str]], dialect: Dialect) -> list[tuple[int, list[
     check_padding((len(rows), max(map(len, rows), default=0)), sum(map(len, rows)), "its lines")
     numbered = enumerate(map(list, zip_longest(*rows, fillvalue="")), 1)
     columns = [(number, cells) for number, cells in numbered if _filled(cells)]
-    if len(times := [each for each in columns if names_time(each[1][0])]) == 1:
-        return [each for each in columns if each is not times[0]]
     tops = [cells[0] for _, cells in columns]
+    if (times := time_column(tops)) is not None:
+        return columns[:times] + columns[times + 1 :]
     alone = len(tops) > 1 and tops[0] not in tops[1:]  # or it is the label of a class
     return columns[1:] if alone and _are_times(columns[0][1], dialect) else columns
 

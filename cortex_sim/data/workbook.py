@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from cortex_sim.data.source import check_size
+from cortex_sim.data.source import check_size, unpacked_size
 from cortex_sim.data.table import option
 
 MAX_ROWS = 1 << 20
@@ -50,7 +50,7 @@ def sheet_text(content: bytes, choice: str | int | None, decimal: str | None) ->
 
     text = io.StringIO()
     try:
-        check_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
+        check_size(unpacked_size(zipfile.ZipFile(io.BytesIO(content))))
         with warnings.catch_warnings(action="ignore"):  # about styles, which we do not read
             rows = _rows(_choose(book(False).worksheets, choice))
             writer = csv.writer(text, delimiter="\t", lineterminator="\n")
