@@ -1,20 +1,18 @@
 """Turns C++ source into a loaded library or a program, through a disk cache."""
 
 import ctypes
-import hashlib
 import os
 import platform
 import shlex
 import subprocess
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from platformdirs import user_cache_path
+from cortex_sim.cache import cache_folder, cached, digest
 
 # No -ffast-math: NaN and infinity must survive. No contraction: a fused multiply-add would make
-# results depend on the CPU.
+# results depend on the CPU. Integers wrap, as NumPy's do.
 FLAGS = (
     "-std=c++17",
     "-O2",
@@ -25,6 +23,7 @@ FLAGS = (
     "-fno-math-errno",
     "-fno-trapping-math",
     "-ffp-contract=off",
+    "-fwrapv",
     "-fvisibility=hidden",
     "-w",
     "-pipe",
@@ -33,12 +32,7 @@ FLAGS = (
 
 
 class CompilerError(OSError):
-    """The C++ compiler is missing or rejected the generated code."""
-
-
-def cache_folder() -> Path:
-    """Where compiled code is kept: ``$CORTEX_SIM_CACHE``, or the user's cache folder."""
-    return Path(os.environ.get("CORTEX_SIM_CACHE") or user_cache_path("cortex_sim"))
+    """The C++ compiler is missing or rejected the generated code, or that code cannot be loaded."""
 
 
 def compiler_command() -> tuple[str, ...]:
@@ -76,22 +70,16 @@ def _load(
         vector_maths = ["-fveclib=libmvec"] if _wants_veclib(target(command)) else []
         call([*command, *vector_maths, "-shared", str(code), "-o", str(built), *options])
 
-    return ctypes.CDLL(str(cached(entry, ".so", make)))
-
-
-def cached(entry: Path, suffix: str, make: Callable[[Path], None]) -> Path:
-    """The file in the cache's folder `entry`. If there is none, `make` writes the path it gets.
-
-    The file is named after its own checksum and arrives by a rename, so a reader never takes
-    one that is damaged or still being written.
-    """
-    for path in entry.glob(f"*{suffix}"):
-        if path.stem == digest(path.read_bytes()):
-            return path
-    entry.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=entry.absolute()) as scratch:
-        make(built := Path(scratch, "built"))
-        return built.replace(entry / f"{digest(built.read_bytes())}{suffix}")
+    path = cached(entry, ".so", make)
+    try:
+        return ctypes.CDLL(str(path))
+    except OSError as error:
+        cause = str(error)
+        if os.statvfs(path).f_flag & getattr(os, "ST_NOEXEC", 0):
+            cause = "it is on a noexec mount. Set CORTEX_SIM_CACHE to a folder that is not"
+        raise CompilerError(
+            f"cannot load code from the cache {entry.parents[1]}: {cause}"
+        ) from None
 
 
 @cache
@@ -123,8 +111,3 @@ def call(command: Sequence[str], source: str = "", folder: Path | None = None) -
         failure.add_note(done.stderr)
         raise failure
     return done.stdout
-
-
-def digest(content: bytes) -> str:
-    """A checksum that can name a file."""
-    return hashlib.sha256(content).hexdigest()[:32]

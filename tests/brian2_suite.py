@@ -11,7 +11,7 @@ from pathlib import Path
 import brian2
 import pytest
 
-from cortex_sim.engine import CortexDevice, routing
+from cortex_sim.engine import CortexDevice, immediate
 
 MARKERS = "not standalone_only and not gsl"
 """Tests of the standalone device itself, and of solvers that need the GNU Scientific Library."""
@@ -38,7 +38,8 @@ def pytest_configure(config):
     vars(config).update(settings)
     getattr(config, "workerinput", {}).update(settings)
     if config.getoption("--compile-everything"):
-        routing.LARGE_ASSIGNMENT = routing.LARGE_CONNECTION = 0
+        immediate.LARGE_ASSIGNMENT = immediate.LARGE_ASSIGNMENT_IN_TURN = 0
+        immediate.LARGE_CONNECTION = 0
     prepare = CortexDevice.prepare
 
     def counting(device, *arguments):

@@ -4,7 +4,7 @@ from pathlib import Path
 import grimp
 
 PAGE = (Path(__file__).parents[1] / "docs" / "architecture.md").read_text(encoding="utf-8")
-HELPERS = {"compiler", "extras", "memory", "progress"}
+HELPERS = {"atomic", "cache", "compiler", "extras", "memory", "progress"}
 
 
 def test_imports_follow_the_table_in_the_docs():

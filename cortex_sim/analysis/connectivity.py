@@ -7,6 +7,8 @@ import numpy as np
 from brian2 import Network, Synapses
 from scipy import sparse
 
+from cortex_sim.engine.adapter.public import synapse_ends, whole_group
+
 
 def to_matrix(synapses: Any, variable: str | None = "w") -> sparse.csr_array:
     """``(sources, targets)``, in SI units. Synapses that join the same pair are added up.
@@ -44,33 +46,29 @@ def population_graph(network: Any, populations: Mapping[str, Any] | None = None)
 
     network = network if isinstance(network, Network) else Network(network)
     everything = [each for each in network.sorted_objects if isinstance(each, Synapses)]
-    ends = [_whole(group) for each in everything for group in (each.source, each.target)]
+    ends = [whole_group(group) for each in everything for group in (each.source, each.target)]
     parts = dict(populations or {})
-    named = {_whole(each).name for each in parts.values()}
+    named = {whole_group(each).name for each in parts.values()}
     parts |= {each.name: each for each in ends if each.name not in named}
     graph, names = networkx.MultiDiGraph(), list(parts)
     graph.add_nodes_from((name, {"neurons": len(each)}) for name, each in parts.items())
 
     def owners(group: Any, neurons: Any) -> Any:
-        owner = np.full(len(whole := _whole(group)), len(names), np.int32)
+        owner = np.full(len(whole := whole_group(group)), len(names), np.int32)
         for number, each in enumerate(parts.values()):
-            if _whole(each).name == whole.name:
+            if whole_group(each).name == whole.name:
                 owner[getattr(each, "start", 0) : getattr(each, "stop", None)] = number
         return owner[neurons]
 
     size = len(names) + 1  # the last is for neurons in no population
     for each in everything:
-        pairs = owners(each.source, each._synaptic_pre[:]) * size
-        pairs += owners(each.target, each._synaptic_post[:])
+        sources, targets = synapse_ends(each)
+        pairs = owners(each.source, sources) * size + owners(each.target, targets)
         counts = np.bincount(pairs, minlength=size**2).reshape(size, size)[:-1, :-1]
         facts = {"name": each.name, "kind": vars(each).get("kind", "other")}
         for a, b in zip(*counts.nonzero(), strict=True):
             graph.add_edge(names[a], names[b], synapses=int(counts[a, b]), **facts)
     return graph
-
-
-def _whole(group: Any) -> Any:
-    return group.source if "_sub_idx" in group.variables else group
 
 
 def _values(synapses: Any, variable: str | None) -> Any:

@@ -13,7 +13,8 @@ from brian2 import get_dimensions, get_unit
 
 from cortex_sim.analysis.recording import Recording
 from cortex_sim.analysis.spikes import Trace
-from cortex_sim.data.model_file import replacing
+from cortex_sim.atomic import replacing
+from cortex_sim.engine.adapter.public import powers_of
 from cortex_sim.extras import require
 
 _BASE_UNITS = ("m", "kg", "s", "A", "K", "mol", "cd")  # in Brian2's order
@@ -72,7 +73,7 @@ def _signal(name: str, trace: Trace) -> Any:
     import quantities
 
     dimensions = get_dimensions(trace.values)
-    powers = zip(_BASE_UNITS, dimensions._dims, strict=True)
+    powers = zip(_BASE_UNITS, powers_of(dimensions), strict=True)
     units = "*".join(f"{unit}**{power}" for unit, power in powers if power) or "dimensionless"
     if (short := str(get_unit(dimensions))) in _NAMED_UNITS:
         units = short

@@ -11,6 +11,7 @@ from brian2.units.fundamentalunits import get_or_create_dimension
 
 from cortex_sim.analysis.spikes import Spikes, Trace
 from cortex_sim.data.model_file import RECORDING, open_model, write_model
+from cortex_sim.engine.adapter.public import powers_of
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def _plain(value: Any) -> Any:
     """A quantity as its values in SI units, and the powers of those units."""
     if not isinstance(value, Quantity):
         return value
-    return {"values": np.asarray(value), "powers": get_dimensions(value)._dims}
+    return {"values": np.asarray(value), "powers": powers_of(get_dimensions(value))}
 
 
 def _revived(value: Any) -> Any:

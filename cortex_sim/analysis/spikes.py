@@ -1,12 +1,14 @@
 """The spikes of a population, and recorded variables, apart from the simulation that made them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from brian2 import Network, Quantity, get_dimensions, have_same_dimensions, second
-from numpy.typing import NDArray
+from brian2 import Quantity, get_dimensions, have_same_dimensions, second
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
+
+from cortex_sim.engine.adapter.public import watched
 
 _ROUNDING = 1e-9  # seconds
 
@@ -22,7 +24,8 @@ def seconds(name: str, value: Any) -> Any:
 class Spikes:
     """Spike ``k`` is of neuron ``i[k]`` at ``t[k]``. They are sorted by time, then neuron.
 
-    `size` neurons were observed from `start` until just before `stop`.
+    `size` neurons were observed from `start` until just before `stop`, but for the `pauses`. Each
+    row of those is the start and the stop of a time in which the monitor was not active.
     """
 
     i: NDArray[np.integer]
@@ -30,6 +33,7 @@ class Spikes:
     size: int
     start: Quantity
     stop: Quantity
+    pauses: Quantity = field(default_factory=lambda: np.zeros((0, 2)) * second)
 
     def __post_init__(self) -> None:
         i, t = np.asarray(self.i), np.asarray(seconds("t", self.t))
@@ -42,6 +46,10 @@ class Spikes:
             raise ValueError(f"t must be from start to stop, {self.start} to {self.stop}")
         if np.any((t[1:] < t[:-1]) | ((t[1:] == t[:-1]) & (i[1:] < i[:-1]))):
             i, t = (each[order] for order in [np.lexsort((i, t))] for each in (i, t))
+        pauses = np.reshape(seconds("pauses", self.pauses), (-1, 2)).clip(start, stop)
+        if np.any(np.diff(pauses.ravel()) < 0):
+            raise ValueError("pauses must be pairs of a start and a stop, in the order of time")
+        vars(self).update(pauses=pauses[pauses[:, 1] > pauses[:, 0]] * second)
         vars(self).update(i=i.astype(np.int32, copy=False), t=Quantity(t, dim=second.dim))
 
     @classmethod
@@ -54,14 +62,10 @@ class Spikes:
                 f"expected Spikes or a SpikeMonitor that records, not {type(source).__name__}"
             )
         i, t = (np.array(source.variables[name].get_value()) for name in "it")
-        start, stop = vars(source).get("watched", (0, source.clock.t_[:].item()))
-        for network in (each() for each in Network.__instances__()):
-            if network is not None and network.id == source._network:
-                stop = min(stop, network.t_) if "watched" in vars(source) else network.t_
-        start, stop = (
-            each * second for each in (t.min(initial=min(start, stop)), t.max(initial=stop))
-        )
-        return cls(i, Quantity(t, dim=second.dim), len(source.source), start, stop)
+        edges = np.ravel(watched(source) or [0.0, 0.0])
+        start, stop = t.min(initial=edges[0]) * second, t.max(initial=edges[-1]) * second
+        pauses = edges[1:-1] * second
+        return cls(i, Quantity(t, dim=second.dim), len(source.source), start, stop, pauses)
 
     def __len__(self) -> int:
         return len(self.i)
@@ -69,6 +73,17 @@ class Spikes:
     @property
     def duration(self) -> Quantity:
         return self.stop - self.start
+
+    @property
+    def observed(self) -> Quantity:
+        """The duration without the pauses."""
+        return self.duration - np.diff(np.asarray(self.pauses)).sum() * second
+
+    def paused_within(self, starts: ArrayLike, stops: ArrayLike) -> NDArray[np.bool_]:
+        """Return whether each span of time, in seconds, has a part of a pause in it."""
+        begins, ends = np.asarray(self.pauses).T
+        begun = np.searchsorted(begins, np.subtract(stops, _ROUNDING))
+        return np.asarray(begun > np.searchsorted(ends, np.add(starts, _ROUNDING)))
 
     def between(self, start: Quantity | None = None, stop: Quantity | None = None) -> Self:
         """A part of the time, such as all after a warm-up."""

@@ -14,33 +14,41 @@ _ON_EDGE = 1e-6  # of a bin: a spike this far before an edge is on it, but for r
 
 
 def rates(spikes: Any) -> Quantity:
-    """Of each neuron."""
+    """Return each neuron's mean firing rate, over the time in which it was observed."""
     spikes = _observed(spikes)
-    return np.bincount(spikes.i, minlength=spikes.size) / spikes.duration
+    return np.bincount(spikes.i, minlength=spikes.size) / spikes.observed
 
 
 def population_activity(spikes: Any, bin: Quantity = 1 * ms) -> tuple[Quantity, Quantity]:
     """The start of each bin, and the spikes in it for each neuron and second.
 
-    A last bin that the recording does not fill is left out, here and in the other functions.
+    A last bin that the recording does not fill is left out, here and in the other functions. A
+    bin in which the monitor paused is NaN here, and the other functions leave it out.
     """
     spikes = _observed(spikes)
     _, bins, count = _binned(spikes, bin)
-    counts = np.bincount(bins, minlength=count)
+    counts = np.where(_paused(spikes, bin, count), np.nan, np.bincount(bins, minlength=count))
     return spikes.start + np.arange(count) * bin, counts / (spikes.size * bin)
 
 
 def intervals(spikes: Any) -> list[Quantity]:
-    """For each neuron, the times from each of its spikes to the next."""
-    return [np.diff(each) for each in Spikes.of(spikes).trains()]
+    """For each neuron, the times from each of its spikes to the next, but not across a pause."""
+    spikes = Spikes.of(spikes)
+    if not len(spikes.pauses):
+        return [np.diff(train) for train in spikes.trains()]
+    trains = map(np.asarray, spikes.trains())
+    return [np.diff(t)[~spikes.paused_within(t[:-1], t[1:])] * second for t in trains]
 
 
 def cv(spikes: Any) -> NDArray[np.float64]:
     """For each neuron, its intervals' standard deviation over their mean. NaN under 3 spikes."""
     spikes = Spikes.of(spikes)
     order = spikes.by_neuron()
-    neurons, gaps = spikes.i[order], np.diff(np.asarray(spikes.t)[order])
-    neurons, gaps = (each[neurons[1:] == neurons[:-1]] for each in (neurons[1:], gaps))
+    neurons, times = spikes.i[order], np.asarray(spikes.t)[order]
+    kept = neurons[1:] == neurons[:-1]
+    if len(spikes.pauses):
+        kept &= ~spikes.paused_within(times[:-1], times[1:])
+    neurons, gaps = neurons[1:][kept], np.diff(times)[kept]
     counts = np.bincount(neurons, minlength=spikes.size)
     counts = np.where(counts >= 2, counts, np.nan)
     means = np.bincount(neurons, gaps, spikes.size) / counts
@@ -85,6 +93,8 @@ def psth(
         raise ValueError("there are no events")
     if edges.min() < float(spikes.start) - 2 * _ON_EDGE * width or edges.max() > float(spikes.stop):
         raise ValueError(f"an event's window is not within {spikes.start} to {spikes.stop}")
+    if spikes.paused_within(starts, starts + count * width).any():
+        raise ValueError("the monitor paused within an event's window")
     counts = np.diff(np.searchsorted(np.asarray(spikes.t), edges)).mean(axis=0)
     return np.arange(count) * bin - before, counts / (spikes.size * bin)
 
@@ -99,6 +109,8 @@ def spectrum(
     from scipy.signal import welch  # slow to import
 
     activity = np.asarray(population_activity(spikes, bin)[1])
+    if np.isnan(activity).any():
+        raise ValueError("the monitor paused: choose a time without a pause with Spikes.between")
     length = round(seconds("1 / resolution", 1 / resolution) / float(bin))
     if not 2 <= length <= len(activity):
         raise ValueError(f"that resolution needs {1 / resolution} of recording, in 2 bins or more")
@@ -107,7 +119,7 @@ def spectrum(
 
 
 def _observed(source: Any) -> Spikes:
-    if not (spikes := Spikes.of(source)).duration > 0 * second:
+    if not (spikes := Spikes.of(source)).observed > 0 * second:
         raise ValueError("no time has been recorded yet: run the network first")
     return spikes
 
@@ -135,4 +147,11 @@ def _binned(spikes: Spikes, bin: Quantity) -> tuple[NDArray[Any], NDArray[Any], 
 
 def _counts(spikes: Spikes, bin: Quantity) -> Any:
     neurons, bins, count = _binned(spikes, bin)
-    return sparse.csr_array((np.ones(len(bins)), (neurons, bins)), (spikes.size, count))
+    counts = sparse.csr_array((np.ones(len(bins)), (neurons, bins)), (spikes.size, count))
+    return counts[:, ~_paused(spikes, bin, count)] if len(spikes.pauses) else counts
+
+
+def _paused(spikes: Spikes, bin: Quantity, count: int) -> NDArray[np.bool_]:
+    """Return whether the monitor paused within each of the first `count` bins."""
+    edges = float(spikes.start) + np.arange(count + 1) * float(bin)
+    return spikes.paused_within(edges[:-1], edges[1:])

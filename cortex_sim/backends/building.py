@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from cortex_sim.backends.targets import Target
-from cortex_sim.compiler import cache_folder, cached, call, digest
+from cortex_sim.cache import cache_folder, cached, digest
+from cortex_sim.compiler import call
 
 _MOST_UNITS = 8
 _INCLUDE = re.compile(r"^[ \t]*#\s*include.*$", re.MULTILINE)
@@ -38,7 +39,7 @@ def build(target: Target, folder: Path) -> Path:
             compiled = list(pool.map(compile_unit, names))
         call([*target.command, *compiled, *target.libraries, "-o", str(program)])
 
-    return cached(cache_folder() / "programs" / key, ".main", make).absolute()
+    return cached(cache_folder() / "programs" / key, ".main", make)
 
 
 def _units(texts: dict[str, str], suffix: str) -> list[str]:

@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 from brian2 import (
     BrianObject,
-    BrianObjectException,
     Network,
     Quantity,
     Synapses,
@@ -29,6 +28,7 @@ from brian2.synapses.synapses import SynapticPathway
 
 from cortex_sim.backends.active import active, overriding
 from cortex_sim.backends.targets import Target
+from cortex_sim.engine.adapter.standalone import forget_push_code, renamed, without_rows
 
 _LEAST_TABLE = 1 << 20  # values
 # Local names that Brian2 derives from its automatic names, which depend on what else is alive.
@@ -99,7 +99,7 @@ class Generator:
         base: Any = super()
         with ExitStack() as stack:
             for each in self.dynamic_arrays_2d:  # a monitor's, which starts empty
-                stack.enter_context(overriding(vars(each), {"size": (0, each.size[1])}))
+                stack.enter_context(without_rows(each))
             base.generate_objects_source(*arguments)
 
     def generate_main_source(self, writer: Any) -> None:
@@ -153,27 +153,22 @@ def generating(
     with ExitStack() as stack:
         owners = _owners(objects)
         names = [f"o{k:04}_{each.__class__.__name__.lower()}" for k, each in enumerate(owners)]
-        given = {name: each.name for name, each in zip(names, owners, strict=True)}
         # brian2cuda counts delays on the clock of this name.
         ticking = ["defaultclock", *(f"clock{k}" for k in range(1, len(clocks)))]
-        for each, name in zip(
-            [network, *owners, *clocks], ["network", *names, *ticking], strict=True
-        ):
-            stack.enter_context(overriding(vars(each), {"_name": name}))
+        everything = [network, *owners, *clocks]
+        stack.enter_context(
+            renamed(dict(zip(everything, ["network", *names, *ticking], strict=True)))
+        )
         for each in [*clocks, *owners]:
             for _, variable in sorted(getattr(each, "variables", {}).items()):
                 generator.declare(variable)
             if isinstance(each, SynapticPathway):
-                each._pushspikes_codeobj = None  # Brian2 would keep that of the last run
+                forget_push_code(each)
         generator.synapses |= {each for each in objects if isinstance(each, Synapses)}
         # The generator moves the network on, as if its program had run.
         same_time = overriding(vars(network), {"t_": network.t_})
         with active(generator), target.settings(), _quietly(), same_time:
-            try:
-                generator.network_run(network, duration, namespace=namespace)
-            except BrianObjectException as error:
-                error._brian_objname = given.get(error._brian_objname, error._brian_objname)
-                raise
+            generator.network_run(network, duration, namespace=namespace)
             generator.build(str(folder), compile=False)
         generator.schedule = [
             (each.clock, code) for each in objects if each.active for code in each.code_objects

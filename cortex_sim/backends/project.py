@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cortex_sim.backends import transfer
 from cortex_sim.backends.targets import Target
+from cortex_sim.engine.adapter.run import last_step
 
 _TEMPLATES = Environment(
     loader=PackageLoader("cortex_sim.backends"), undefined=StrictUndefined, trim_blocks=True
@@ -44,7 +45,7 @@ def complete(target: Target, generator: Any, clocks: Sequence[Any], folder: Path
 def write_job(folder: Path, clocks: Sequence[Any], report_period: float, seed: int) -> None:
     """The interval is the clocks', and the first of them is the finest."""
     start = min(each.t_[:].item() for each in clocks)
-    end = min(each._i_end * each.dt_ for each in clocks)
+    end = min(last_step(each) * each.dt_ for each in clocks)
     np.array([start, end - start, report_period, 1e-4 * clocks[0].dt_, seed]).tofile(folder / _JOB)
 
 

@@ -2,19 +2,22 @@
 
 import tempfile
 import time
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import numpy as np
 from brian2 import Network, Quantity, get_device, second
 
 from cortex_sim.backends import building, project, support, transfer
 from cortex_sim.backends.generation import generating, round_up
 from cortex_sim.backends.targets import TARGETS, Target
 from cortex_sim.engine import CortexDevice
-from cortex_sim.engine.runner import Report, checked_length, reporter, warn_of_invalid_values
+from cortex_sim.engine.adapter import monitors
+from cortex_sim.engine.adapter import run as adapter
+from cortex_sim.engine.adapter.inputs import check_inputs
+from cortex_sim.engine.adapter.names import Namespace
+from cortex_sim.engine.randomness import RandomKey
+from cortex_sim.engine.reports import Report
 
 
 class StandaloneDevice(CortexDevice):
@@ -25,6 +28,7 @@ class StandaloneDevice(CortexDevice):
     """
 
     target: Target
+    options = (*CortexDevice.options, "build_only")
 
     def __init__(self, backend: str = "cuda") -> None:
         super().__init__()
@@ -40,22 +44,23 @@ class StandaloneDevice(CortexDevice):
         self.target = TARGETS[self.backend](folder is None)
         super().activate(build_on_run, **options)
 
-    def advance(
+    def simulate(
         self,
         network: Network,
         duration: Quantity,
-        report: str | Report | None,
-        report_period: float,
-        namespace: Mapping[str, Any],
-        profile: bool,
+        namespace: Namespace,
+        report: Report | None = None,
+        report_period: float = 10.0,
+        profile: bool = False,
     ) -> None:
         """If this fails or is interrupted, the network stays as it was."""
-        objects, start, notify = network.sorted_objects, network.t, reporter(report)
+        objects, start = network.sorted_objects, network.t
         if profile:
             raise NotImplementedError("profile=True needs the backend 'cpu'")
-        if not (checked_length(duration) and objects):
+        if not (adapter.checked_length(duration) and objects):
             return network.after_run()
         support.check(objects)
+        check_inputs([each for each in objects if each.active])
         if pathway := self._cut_off.get(network, {}).get(network.t_):
             raise NotImplementedError(
                 f"spikes on their way through '{pathway}' do not outlast a run on this backend. "
@@ -65,8 +70,8 @@ class StandaloneDevice(CortexDevice):
         began = time.perf_counter()
 
         def tell(share: float) -> None:
-            if notify:
-                notify((time.perf_counter() - began) * second, share, start, duration)
+            if report:
+                report((time.perf_counter() - began) * second, share, start, duration)
 
         with tempfile.TemporaryDirectory(prefix="cortex_sim_") as scratch:
             folder = Path(scratch)
@@ -75,28 +80,23 @@ class StandaloneDevice(CortexDevice):
             ) as code:
                 project.complete(self.target, code, clocks, folder)
                 transfer.write_inputs(code, objects, folder)
-            seed = self._next_seed() if code.draws_random else 0
-            project.write_job(folder, clocks, report_period if notify else 0, seed)
+            seed = RandomKey.draw().seed >> 32 if code.draws_random else 0
+            project.write_job(folder, clocks, report_period if report else 0, seed)
             program = building.build(self.target, folder)
             if self._build_only:
                 return project.export(program, folder, self._build_only)
-            self._last_run_time = project.execute(program, folder, tell)
+            seconds = project.execute(program, folder, tell)
             transfer.Results(code, objects, folder).apply()
-        self._last_run_completed_fraction = 1.0
+        adapter.note_run_time(self, seconds, 1.0)
+        monitors.begin_watching(objects, network.t_)
         network.t_ = float(start + duration)
+        monitors.end_watching(objects, network.t_)
         for clock in clocks:
-            clock.variables["timestep"].set_value(clock._i_end)
-            clock.variables["t"].set_value(clock._i_end * clock.dt_)
+            clock.variables["timestep"].set_value(adapter.last_step(clock))
+            clock.variables["t"].set_value(adapter.last_step(clock) * clock.dt_)
         if pathway := support.in_flight(objects):
             self._cut_off.setdefault(network, {})[network.t_] = pathway
-        return warn_of_invalid_values(objects)
-
-    def _next_seed(self) -> int:
-        """Each run has its own, which follows from ``seed`` as the CPU engine's numbers do."""
-        self.stream.follow()
-        sequence = np.random.SeedSequence(int(self.stream.position[0]))
-        self.stream.position[0], seed = sequence.generate_state(2, np.uint64)
-        return int(seed) >> 32
+        return adapter.warn_of_invalid_values(objects)
 
 
 def room_for(neurons: int) -> int:

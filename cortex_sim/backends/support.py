@@ -8,6 +8,8 @@ from brian2 import NetworkOperation, SpikeGeneratorGroup
 from brian2.core.clocks import EventClock
 from brian2.synapses.synapses import SynapticPathway
 
+from cortex_sim.engine.adapter.inputs import spike_steps
+
 
 def check(objects: Sequence[Any]) -> None:
     """Raise `NotImplementedError`, with the object's name and the cause."""
@@ -35,7 +37,7 @@ def in_flight(objects: Sequence[Any]) -> str | None:
         source = pathway.source
         if not isinstance(source, SpikeGeneratorGroup) or source.period_[:]:
             return str(pathway.name)
-        now, sent = pathway.clock.timestep[:], source.variables["_timebins"].get_value()
+        now, sent = pathway.clock.timestep[:], spike_steps(source)
         if np.any((sent < now) & (sent + delay >= now)):
             return str(pathway.name)
     return None

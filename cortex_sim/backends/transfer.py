@@ -15,6 +15,9 @@ from brian2.core.clocks import BaseClock
 from brian2.core.variables import DynamicArrayVariable
 from numpy.typing import NDArray
 
+from cortex_sim.engine.adapter.inputs import seek_next_spike
+from cortex_sim.engine.adapter.standalone import holds_events
+
 MONITORS = (EventMonitor, PopulationRateMonitor, StateMonitor)
 
 
@@ -23,7 +26,7 @@ def inputs(generator: Any) -> dict[str, Any]:
     return {
         generator.get_array_name(variable, access_data=False): variable
         for variable in generator.arrays
-        if not (_holds_events(variable) or _is_recorded(variable))
+        if not (holds_events(variable) or _is_recorded(variable))
     }
 
 
@@ -39,7 +42,7 @@ def write_inputs(generator: Any, objects: list[Any], folder: Path) -> None:
     (folder := folder / "inputs").mkdir()
     for each in objects:
         if isinstance(each, SpikeGeneratorGroup):
-            _seek(each)
+            seek_next_spike(each)  # brian2cuda leaves its pointer a step behind.
     for name, variable in inputs(generator).items():
         np.ascontiguousarray(variable.get_value()).tofile(folder / name)
     for each in with_repeats(generator):
@@ -91,21 +94,6 @@ class Results:
         return values.reshape(shape)
 
 
-def _holds_events(variable: Any) -> bool:
-    return bool(variable.name.startswith("_") and variable.name.endswith("space"))
-
-
 def _is_recorded(variable: Any) -> bool:
     grows = isinstance(variable, DynamicArrayVariable) or variable.name == "N"
     return grows and isinstance(variable.owner, MONITORS)
-
-
-def _seek(group: SpikeGeneratorGroup) -> None:
-    """Point at the next spike. brian2cuda leaves that pointer a step behind."""
-    step, period, bins = (
-        group.variables[name].get_value()
-        for name in ("t_in_timesteps", "_period_bins", "_timebins")
-    )
-    group.variables["_lastindex"].set_value(
-        np.searchsorted(bins, step % period if period else step)
-    )

@@ -1,6 +1,7 @@
 """``cortex-sim doctor``."""
 
-import os
+import secrets
+import shutil
 from collections.abc import Callable
 from importlib.metadata import version
 
@@ -24,7 +25,7 @@ def doctor(as_json: AsJson = False) -> None:
 def _try(check: Callable[[], str]) -> dict[str, bool | str]:
     try:
         return {"ok": True, "detail": check()}
-    except (OSError, ModuleNotFoundError) as error:
+    except (OSError, ValueError, ModuleNotFoundError) as error:
         return {"ok": False, "detail": str(error)}
 
 
@@ -37,13 +38,29 @@ def _compiler() -> str:
 
 
 def _cache() -> str:
-    from cortex_sim.compiler import cache_folder
+    """Compile a library that the cache has never held, then load it from there and call it."""
+    from cortex_sim.cache import cache_folder, size_limit
+    from cortex_sim.compiler import load_library
 
-    (folder := cache_folder()).mkdir(parents=True, exist_ok=True)
-    if not os.access(folder, os.W_OK):
-        raise OSError(f"{folder} is read-only: set CORTEX_SIM_CACHE to another folder")
+    folder, answer = cache_folder(), secrets.randbelow(2**31)
+    source = (
+        f'extern "C" __attribute__((visibility("default"))) int answer() {{ return {answer}; }}'
+    )
+    try:
+        if load_library("doctor", source).answer() != answer:
+            raise OSError(f"a library from {folder} gave a wrong result")
+    except OSError as error:
+        if error.filename is None:
+            raise
+        raise OSError(
+            f"cannot write to {folder} ({error.strerror}): set CORTEX_SIM_CACHE to another folder"
+        ) from None
+    finally:
+        shutil.rmtree(folder / "doctor", ignore_errors=True)
     size = sum(each.stat().st_size for each in folder.rglob("*") if each.is_file())
-    return f"{folder}, {size / 1e6:,.0f} MB"
+    return (
+        f"{folder}, {size / 1e6:,.0f} MB; compiled code is kept under {size_limit() / 1e6:,.0f} MB"
+    )
 
 
 def _nvcc() -> str:

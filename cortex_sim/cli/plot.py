@@ -44,7 +44,8 @@ def plot(
     import matplotlib
 
     matplotlib.use("agg")
-    from cortex_sim.data.model_file import RECORDING, kind_of, replacing
+    from cortex_sim.atomic import replacing
+    from cortex_sim.data.model_file import RECORDING, kind_of
 
     if out is not None:
         common.check_destination(out, [file, data], "the picture")

@@ -57,7 +57,7 @@ def _write_csv(path: Path, rows: list[list[Any]]) -> None:
     """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
     from defusedcsv import csv
 
-    from cortex_sim.data.model_file import replacing
+    from cortex_sim.atomic import replacing
 
     csv.writer(text := io.StringIO()).writerows(rows)
     with replacing(path) as file:

@@ -26,18 +26,14 @@ def run(
     """Run an unmodified Brian2 script on our engine, whichever CPU device it selects."""
     if not script.is_file():
         raise ValueError(f"{script}: no such file")
-    from brian2.devices.device import all_devices, set_device
-
     from cortex_sim.engine import CompilerError
+    from cortex_sim.takeover import Takeover
 
-    device = all_devices["cortex" if backend == "cpu" else "cortex_cuda"]
-    device.default_threads = threads
-    # That takes a copy of the whole state, so it is only for scripts that will use it.
-    device.always_repeatable = bool(
-        re.search(rb"run_args|device(\(\))?\.run\(", script.read_bytes())
-    )
-    all_devices.update(runtime=device, cpp_standalone=device, cortex=device)
-    set_device(device)
+    # Being repeatable takes a copy of the whole state, so it is only for scripts that will use it.
+    repeats = re.search(rb"run_args|device(\(\))?\.run\(", script.read_bytes())
+    takeover = Takeover("cortex" if backend == "cpu" else "cortex_cuda", threads, bool(repeats))
+    takeover.apply()
+    takeover.pass_on()
     sys.argv = [str(script), *(arguments or [])]
     sys.path.insert(0, str(script.resolve().parent))
     try:

@@ -140,7 +140,7 @@ def train(
 
 
 def _classifier(model: str, options: dict[str, Any]) -> Any:
-    from cortex_sim.compiler import cache_folder
+    from cortex_sim.cache import cache_folder
     from cortex_sim.loading import CLASSIFIERS
 
     classifier = getattr(cortex_sim, CLASSIFIERS[model])()

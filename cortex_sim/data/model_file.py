@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import zipfile
 from collections.abc import Container, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -12,9 +11,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from cortex_sim.atomic import replacing
 from cortex_sim.data.source import DAMAGE, unpacked_size
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 CHECKPOINT = "checkpoint"
 """The kind of file that holds an unfinished fit."""
 RECORDING = "recording"
@@ -28,25 +28,6 @@ _NOT_MODELS = {
     RECORDING: "a recording: open it with cortex_sim.analysis.Recording.load, or cortex-sim plot",
     JOB: "the result of a job: run its grid again to get it",
 }
-
-
-@contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A new file that takes the place of `path` only once it is whole and on disk."""
-    target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def storable_parameters(model: Any) -> dict[str, Any]:

@@ -3,8 +3,10 @@
 from brian2.devices.device import all_devices
 
 from cortex_sim.compiler import CompilerError
+from cortex_sim.engine.adapter import corrections
 from cortex_sim.engine.device import CortexDevice
 
 __all__ = ["CompilerError", "CortexDevice"]
 
+corrections.keep_exprel_whole()
 all_devices["cortex"] = CortexDevice()

@@ -1,52 +1,40 @@
-"""The device that Brian2 talks to."""
+"""The device that users select."""
 
 import gc
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
-from weakref import WeakKeyDictionary, proxy, ref
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from difflib import get_close_matches
+from math import inf
+from weakref import WeakKeyDictionary, ref
 
-import numpy as np
-from brian2 import (
-    BrianObject,
-    CythonCodeObject,
-    EventMonitor,
-    Function,
-    Network,
-    NumpyCodeObject,
-    Quantity,
-    check_units,
-    second,
-)
+from brian2 import Network, Quantity, check_units, second
 from brian2.core.namespace import get_local_namespace
-from brian2.core.variables import ArrayVariable, DynamicArrayVariable
 from brian2.devices.device import RuntimeDevice
 
 from cortex_sim.compiler import require_compiler
-from cortex_sim.engine import support
-from cortex_sim.engine.kernel import Kernel
-from cortex_sim.engine.program import Operation, Program, schedule
-from cortex_sim.engine.queue import Queue
-from cortex_sim.engine.rerun import Rerun
-from cortex_sim.engine.reuse import Preparation
-from cortex_sim.engine.routing import target_for
-from cortex_sim.engine.runner import Report, run_network
-from cortex_sim.engine.solutions import cached_methods
-from cortex_sim.engine.storage import Records, aligned, field_of, record_with
-from cortex_sim.engine.stream import Stream
-from cortex_sim.engine.threads import MAX_THREADS
+from cortex_sim.engine.adapter import run as adapter
+from cortex_sim.engine.adapter.description import describe
+from cortex_sim.engine.adapter.device import AdaptedDevice
+from cortex_sim.engine.adapter.names import Namespace
+from cortex_sim.engine.adapter.run import Run
+from cortex_sim.engine.cpp import support
+from cortex_sim.engine.randomness import RandomSource, RandomState, seed_numpy
+from cortex_sim.engine.reports import Report, reporter
+from cortex_sim.engine.rerun import Rerun, RunArguments
+from cortex_sim.engine.runner import Runner
+from cortex_sim.engine.simulation import Simulation
+from cortex_sim.engine.threads import MAX_THREADS, ThreadTuner
 
 _VALUES_TO_COLLECT = 1 << 22
+# These say how Brian2's standalone modes build their program, which changes no result.
+_BUILD_OPTIONS = (
+    *("directory", "results_directory", "compile", "run", "debug", "clean", "with_output"),
+    *("direct_call", "disable_asserts"),
+)
 
 
-@dataclass
-class _Ready:
-    preparation: Preparation
-    program: Program
-    array_version: int
-
-
-class CortexDevice(RuntimeDevice):
+class CortexDevice(AdaptedDevice):
     """Keeps state in NumPy arrays, as runtime mode does, and runs it in one compiled loop.
 
     ``set_device("cortex", threads=n)`` fixes the number of threads. By default each run finds
@@ -64,9 +52,10 @@ class CortexDevice(RuntimeDevice):
         The number of threads that the last run ended on.
     reused
         Whether the last run kept the kernels of the run before it.
-    array_version
-        Goes up whenever an array may have moved in memory.
     """
+
+    options: tuple[str, ...] = ("threads", "profile", *_BUILD_OPTIONS)
+    """The keywords that ``set_device`` may give."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -74,70 +63,34 @@ class CortexDevice(RuntimeDevice):
         self.default_threads: int | None = None
         self.always_repeatable, self._rerun = False, Rerun(False, False)
         self.python_objects: list[str] = []
-        self.threads_used, self.reused, self.array_version = 1, False, 0
-        self._ranges: WeakKeyDictionary[ArrayVariable, int] = WeakKeyDictionary()
-        self._ready: WeakKeyDictionary[Network, _Ready] = WeakKeyDictionary()
-        self.stream, self._has_run, self._fewest_values = Stream(), False, 0
+        self.threads_used, self.reused = 1, False
+        self.simulations: WeakKeyDictionary[Network, Simulation] = WeakKeyDictionary()
+        self.random, self._has_run, self._fewest_values = RandomSource(), False, 0
 
-    def __getstate__(self) -> dict[str, Any]:
-        own = {"_ranges": dict(self._ranges), "_ready": {}, "_rerun": Rerun(False, False)}
-        return {**super().__getstate__(), **own}
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Claim to be the runtime device, as brian2modelfitting picks its code by this name."""
+        return RuntimeDevice  # type: ignore[no-any-return]
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __reduce__(self) -> tuple[type, tuple[()], dict[str, object]]:
+        return type(self), (), self.__getstate__()
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**super().__getstate__(), "simulations": None, "_rerun": Rerun(False, False)}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
         super().__setstate__(state)
-        self._ranges, self._ready = WeakKeyDictionary(self._ranges), WeakKeyDictionary()
+        self.simulations = WeakKeyDictionary()
 
-    def activate(self, build_on_run: bool = True, **options: Any) -> None:
+    def activate(self, build_on_run: bool = True, **options: object) -> None:
+        _refuse_unknown("set_device", options, self.options)
         threads = options.get("threads", self.default_threads)
         if threads is not None and threads not in range(1, MAX_THREADS + 1):
             raise ValueError(f"threads must be None or from 1 to {MAX_THREADS}, not {threads!r}")
         super().activate(build_on_run, **options)
-        self.threads = threads and int(threads)
+        self.threads = None if threads is None else int(float(str(threads)))
         self._rerun = Rerun(self.always_repeatable or not build_on_run, not build_on_run)
         support.begin_loading()
-
-    def code_object_class(self, codeobj_class: Any = None, fallback_pref: str = "") -> Any:
-        """Brian2 resolves names as for NumPy's target. `target_for` then decides what runs."""
-        general = codeobj_class in (None, CythonCodeObject)
-        return super().code_object_class(NumpyCodeObject if general else codeobj_class)
-
-    def code_object(
-        self,
-        owner: Any,
-        name: str,
-        abstract_code: Mapping[str | None, str],
-        variables: dict[str, Any],
-        template_name: str,
-        variable_indices: Mapping[str, str],
-        codeobj_class: Any = None,
-        template_kwds: Mapping[str, Any] | None = None,
-        override_conditional_write: set[str] | None = None,
-        compiler_kwds: Mapping[str, Any] | None = None,
-    ) -> Any:
-        if _draws_random(variables, template_kwds or {}):
-            self._rerun.note_random_numbers()
-        common = (owner, name, abstract_code, variables)
-        codeobj_class = target_for(
-            owner, template_name, variables, self.code_object_class(codeobj_class)
-        )
-        if codeobj_class is Kernel:
-            return Kernel(
-                self,
-                *common,
-                variable_indices,
-                template_name,
-                template_kwds or {},
-                override_conditional_write,
-            )
-        return super().code_object(
-            *common,
-            template_name,
-            variable_indices,
-            codeobj_class,
-            template_kwds,
-            override_conditional_write,
-            compiler_kwds,
-        )
 
     @check_units(duration=second, report_period=second)
     def network_run(
@@ -146,80 +99,90 @@ class CortexDevice(RuntimeDevice):
         duration: Quantity,
         report: str | Report | None = None,
         report_period: Quantity = 10 * second,
-        namespace: Mapping[str, Any] | None = None,
+        namespace: Namespace | None = None,
         profile: bool | None = None,
         level: int = 0,
     ) -> None:
         if namespace is None:
             # Two decorators stand between here and the caller of `Network.run`.
             namespace = get_local_namespace(level=level + 3)
+        if profile is None:
+            profile = self.build_options.get("profile", False)
         self._rerun.note_run(network, duration, namespace)
-        self.simulate(network, duration, report, float(report_period), namespace, profile)
+        self.simulate(network, duration, namespace, reporter(report), float(report_period), profile)
 
     def simulate(
         self,
         network: Network,
         duration: Quantity,
-        report: str | Report | None,
-        report_period: float,
-        namespace: Mapping[str, Any],
-        profile: bool | None,
+        namespace: Namespace,
+        report: Report | None = None,
+        report_period: float = 10.0,
+        profile: bool = False,
     ) -> None:
-        """Advance `network`, and note the time that its monitors watched."""
-        if profile is None:
-            profile = self.build_options.get("profile", False)
-        first = network.t_
-        monitors = [k for k in network.objects if isinstance(k, EventMonitor) and k.active]
-        try:
-            self.advance(network, duration, report, report_period, namespace, profile)
-        finally:
-            # A rate needs the time that was watched, and another network may move the clock on.
-            for each in monitors:
-                start = vars(each).get("watched", [first])[0]
-                vars(each)["watched"] = min(start, first), network.t_
+        """Advance `network` by `duration`, as Brian2's runtime mode would."""
+        run, start = Run(network, duration, namespace), network.t
+        simulation = self.prepare(run)
+        if not run.objects:
+            return
+        runner = Runner(run, simulation, lambda: self._prepare_anew(run), self.random, profile)
+        tuner, began = ThreadTuner(self.threads), time.perf_counter()
+        next_report, deadline = began + report_period, began + adapter.time_allowed(self)
 
-    advance = run_network
+        def completed() -> float:
+            return float((network.t_ - run.start) / (run.end - run.start)) if duration else 1.0
 
-    def prepare(
-        self,
-        network: Network,
-        objects: Sequence[BrianObject],
-        clocks: list[Any],
-        namespace: Mapping[str, Any],
-        profile: bool,
-    ) -> Program:
-        """The loop that runs `objects`: that of the network's last run, if it is still right."""
-        ready = self._ready.pop(network, None)
-        self.reused = bool(
-            ready
-            and ready.program.profile == profile
-            and type(network).before_run is Network.before_run
-            and ready.preparation.refresh(
-                network, objects, namespace, ready.array_version != self.array_version
-            )
-        )
-        if not (ready and self.reused):
-            if self._has_run and not ready:
-                self._collect_old_networks()
-            self._has_run, ready = True, None
-            require_compiler()
-            with cached_methods(objects):
-                network.before_run(namespace)
-            program = Program(
-                list(schedule(objects, clocks)), clocks, self.stream.position, profile
-            )
-            key, kept = ref(network), self._ready
-            preparation = Preparation(
-                network, objects, lambda _: key() is not None and kept.pop(key(), None)
-            )
-            ready = _Ready(preparation, program, 0)
-        ready.array_version = self.array_version
-        self._ready[network] = ready
-        python = (
-            each.name for each in ready.program.operations if not isinstance(each.action, Kernel)
-        )
-        self.python_objects = list(dict.fromkeys(python))
-        return self._with_seed(ready.program)
+        def between_chunks() -> None:
+            nonlocal next_report
+            now = time.perf_counter()
+            if report and now > next_report:
+                report((now - began) * second, completed(), start, duration)
+                next_report = now + report_period
+            if now > deadline:
+                network.stop()
+
+        if report:
+            report(0 * second, 0.0, start, duration)
+        runner.advance(tuner, between_chunks if report or deadline < inf else None)
+        elapsed, self.threads_used = time.perf_counter() - began, tuner.threads
+        adapter.note_run_time(self, elapsed, completed())
+        adapter.warn_of_invalid_values(run.objects)
+        if report:
+            report(elapsed * second, completed(), start, duration)
+        run.finish(runner.seconds)
+
+    def prepare(self, run: Run) -> Simulation:
+        """Return the simulation of `run`: that of the network's last run, if it is still right."""
+        kept = self.simulations.get(run.network)
+        definition = kept and kept.description.definition
+        self.reused = False
+        if kept and definition and definition.holds(run.network, run.objects):
+            # Brian2 reports an error better, with the object that it is in.
+            with suppress(ValueError, NotImplementedError):
+                self.reused = kept.refresh(run.namespace)
+            if self.reused:
+                self.python_objects = kept.python_objects
+                return kept
+        if self._has_run and not kept:
+            self._collect_old_networks()
+        self._has_run = True
+        return self._prepare_anew(run)
+
+    def _prepare_anew(self, run: Run) -> Simulation:
+        require_compiler()
+        network, simulations = ref(run.network), self.simulations
+        simulations.pop(run.network, None)
+
+        def forget(_: object) -> None:
+            if (alive := network()) is not None:
+                simulations.pop(alive, None)
+
+        with self.resolving_in(run.namespace):
+            simulation = Simulation(describe(run, forget))
+        if simulation.description.definition:
+            simulations[run.network] = simulation
+        self.python_objects = simulation.python_objects
+        return simulation
 
     def _collect_old_networks(self) -> None:
         """Brian2 objects form cycles, so their arrays would pile up.
@@ -228,82 +191,65 @@ class CortexDevice(RuntimeDevice):
         """
 
         def values() -> int:
-            return sum(int(np.prod(each.size)) for each in list(self.arrays))
+            return sum(array.contents.size for array in list(self.arrays.values()))
 
         self._fewest_values = min(self._fewest_values, now := values())
         if now > self._fewest_values + _VALUES_TO_COLLECT:
             gc.collect()
             self._fewest_values = values()
 
-    def run_alone(self, kernel: Kernel) -> None:
-        """Run one kernel once, as for ``connect`` or ``StateMonitor.record_single_timestep``."""
-        if "program" not in kernel.namespace:
-            kernel.namespace["program"] = Program(
-                [Operation(kernel.name, 0, proxy(kernel))], [], self.stream.position
-            )
-        program = self._with_seed(kernel.namespace["program"])
-        program.bind()
-        program.loop.resume, program.loop.steps = 0, 1
-        program.advance()
-
-    def _with_seed(self, program: Program) -> Program:
-        if program.draws_random:
-            self.stream.follow()
-        return program
-
     def build(
-        self, directory: Any = None, compile: bool = True, run: bool = True, **_: Any
+        self,
+        directory: object = None,
+        results_directory: object = None,
+        compile: bool = True,
+        run: bool = True,
+        run_args: RunArguments | None = None,
+        **options: object,
     ) -> None:
         """For scripts written for standalone mode. Here, every ``run`` has already happened."""
-        self._rerun.owed = not run
+        _refuse_unknown("device.build", options, self.options)
+        self._rerun.results_waiting = not run
+        if run and run_args:
+            self.run(run_args=run_args)
 
-    def run(self, *_: Any, run_args: Any = None, **__: Any) -> None:
+    def run(
+        self,
+        directory: object = None,
+        results_directory: object = None,
+        with_output: bool = True,
+        run_args: RunArguments | None = None,
+    ) -> None:
         """As in standalone mode: simulate again from the start, with `run_args` set."""
-        self._rerun.repeat(self, run_args)
+        self._rerun.repeat(self.simulate, run_args)
 
     def apply_run_args(self) -> None:
         self._rerun.give_up("it calls apply_run_args")
 
-    def add_array(self, var: ArrayVariable) -> None:
-        if isinstance(var, DynamicArrayVariable):
-            super().add_array(var)
-        else:
-            self.arrays[var] = aligned(int(var.size), var.dtype)
+    def insert_code(self, slot: str, code: str) -> None:
+        raise NotImplementedError(
+            f"device.insert_code cannot put C++ into '{slot}', since there is no standalone "
+            "program. Write it as Python between two runs, or as a network_operation"
+        )
 
-    def spike_queue(self, source_start: int, source_end: int) -> Queue:
-        return Queue(source_start, source_end)
-
-    def resize(self, var: ArrayVariable, new_size: Any) -> None:
-        # Synapses know their equations only after they have made their variables.
-        if not var.size and not field_of(var):
-            records = Records()
-            self.arrays.update({each: records.add_field() for each in record_with(var)})
-        super().resize(var, new_size)
-        self.array_version += 1
-
-    def init_with_arange(self, var: ArrayVariable, start: int, dtype: Any) -> None:
-        super().init_with_arange(var, start, dtype)
-        if var.constant and var.read_only:
-            self._ranges[var] = int(start)
-
-    def range_start(self, variable: Any) -> int | None:
-        """The first value of `variable`, if it is a fixed run of consecutive integers."""
-        return self._ranges.get(variable) if isinstance(variable, ArrayVariable) else None
+    def note_random_numbers(self) -> None:
+        self._rerun.note_random_numbers()
 
     def seed(self, seed: int | None = None) -> None:
         super().seed(seed)
+        seed_numpy(seed)
+        self.random.forget()
         self._rerun.seeded = seed is not None
-        if Network._globally_running:
-            self.stream.follow()
 
-    def get_random_state(self) -> dict[str, Any]:
-        return {**super().get_random_state(), "cortex": self.stream.state}
+    def get_random_state(self) -> dict[str, object]:
+        return {**super().get_random_state(), "cortex_key": self.random.state()}
 
-    def set_random_state(self, state: Mapping[str, Any]) -> None:
+    def set_random_state(self, state: Mapping[str, RandomState]) -> None:
         super().set_random_state(state)
-        self.stream.state = state.get("cortex", Stream().state)
+        self.random.restore(state.get("cortex_key"))
 
 
-def _draws_random(variables: Mapping[str, Any], keywords: Mapping[str, Any]) -> bool:
-    functions = (each for each in variables.values() if isinstance(each, Function))
-    return keywords.get("iterator_func") == "sample" or not all(k.stateless for k in functions)
+def _refuse_unknown(call: str, given: Mapping[str, object], known: tuple[str, ...]) -> None:
+    for name in (name for name, value in given.items() if name not in known and value is not None):
+        hints = [f". Did you mean '{close}'?" for close in get_close_matches(name, known, 1)]
+        raise TypeError(f"{call} has no option '{name}' on this device{''.join(hints)}")

@@ -1,174 +1,193 @@
-"""One call of ``Network.run``: prepare the objects, drive the loop, report."""
+"""One call of ``Network.run``: drives the compiled loop, and does what it leaves to Python."""
 
-import inspect
 import sys
 import time
-import traceback
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import closing
-from types import SimpleNamespace
-from typing import Any
+from operator import attrgetter
 
-from brian2 import BrianObject, Equations, Group, Network, Quantity, prefs, second
-from brian2.core.magic import MagicNetwork
-from brian2.core.network import TextReport
+from cortex_sim.engine.adapter import monitors
+from cortex_sim.engine.adapter import run as adapter
+from cortex_sim.engine.adapter.code_objects import blaming
+from cortex_sim.engine.adapter.device import AdaptedDevice
+from cortex_sim.engine.adapter.edits import EditWatch
+from cortex_sim.engine.adapter.run import Place, Run, bookmark_of, set_bookmark
+from cortex_sim.engine.cpp.program import Status
+from cortex_sim.engine.ir.nodes import BrokenRule
+from cortex_sim.engine.randomness import RandomKey, RandomSource
+from cortex_sim.engine.simulation import Simulation
+from cortex_sim.engine.threads import ThreadTuner
 
-from cortex_sim.engine.program import FINISHED, PAUSED, Program
-from cortex_sim.engine.threads import Pace
-
-_LONGEST_CHUNK = 0.1  # seconds, for Python operations that suddenly turn slow
-
-Report = Callable[[Quantity, float, Quantity, Quantity], Any]
-
-
-def run_network(
-    device: Any,
-    network: Network,
-    duration: Quantity,
-    report: str | Report | None,
-    report_period: float,
-    namespace: Mapping[str, Any],
-    profile: bool,
-) -> None:
-    """Advance `network` by `duration`, as Brian2's runtime mode would."""
-    length = checked_length(duration)
-    objects = _sorted_objects(network)
-    clocks = list(dict.fromkeys(each.clock for each in objects))
-    network._clocks = set(clocks)
-    start, first, last = network.t, network.t_, network.t_ + length
-    for clock in clocks:
-        clock.set_interval(start, Quantity(last, dim=second.dim))
-    program = device.prepare(network, objects, clocks, namespace, profile)
-    if not objects:
-        return
-    network._stopped = Network._globally_stopped = False
-    notify = reporter(report)
-
-    began = reported = time.perf_counter()
-    if notify:
-        notify(0 * second, 0.0, start, duration)
-    program.start(first)
-    Network._globally_running = True
-    try:
-        with closing(Pace(device.threads)) as pace:
-            for _ in _chunks(device, network, program, pace):
-                now = time.perf_counter()
-                if notify and now > reported + report_period:
-                    notify((now - began) * second, (network.t_ - first) / length, start, duration)
-                    reported = now
-                if device._maximum_run_time is not None and now - began > float(
-                    device._maximum_run_time
-                ):
-                    network.stop()
-    finally:
-        Network._globally_running = False
-        network.t_ = program.loop.now  # also after an exception, so that a run can go on from here
-    if program.draws_random:
-        device.stream.settle()
-    elapsed = time.perf_counter() - began
-    if not _stopped(network):
-        network.t_ = last
-
-    done = (network.t_ - first) / length if _stopped(network) and length else 1.0
-    device._last_run_time, device._last_run_completed_fraction = elapsed, done
-    device.threads_used = pace.threads
-    warn_of_invalid_values(objects)
-    if notify:
-        notify(elapsed * second, done, start, duration)
-    network._profiling_info = _profile(objects, program) if profile else None
-    _finish(network, objects)
+_LONGEST_CHUNK = 0.1  # seconds, for steps that suddenly turn slow
+_IS_LENT = attrgetter("lent")
 
 
-def checked_length(duration: Quantity) -> float:
-    """In seconds."""
-    if not float(duration) >= 0:
-        raise ValueError(f"Function 'run' expected a non-negative duration but got '{duration}'")
-    return float(duration)
+class Runner:
+    """Takes a simulation through a run, in chunks between which Python answers Ctrl-C.
 
+    Parameters
+    ----------
+    prepare
+        Gives a new simulation of the run's objects, for when Python code has changed them.
 
-def _sorted_objects(network: Network) -> list[BrianObject]:
-    """``network.sorted_objects``, spared three look-ups of a preference that cost 40 us each."""
-    schedule = network._schedule or prefs["core.network.default_schedule"]
-    view = SimpleNamespace(objects=network.objects, schedule=schedule)
-    return list(Network.sorted_objects.fget(view))
+    Attributes
+    ----------
+    seconds
+        The time that each object has taken, if the run is profiled.
+    """
 
+    def __init__(
+        self,
+        run: Run,
+        simulation: Simulation,
+        prepare: Callable[[], Simulation],
+        random: RandomSource,
+        profile: bool,
+    ) -> None:
+        self._run, self._simulation, self._prepare, self._random = run, simulation, prepare, random
+        self.seconds: defaultdict[str, float] | None = defaultdict(float) if profile else None
+        self._key, self._in_python = RandomKey(0), False
+        self._watch: EditWatch | None = None
 
-def _finish(network: Network, objects: Sequence[BrianObject]) -> None:
-    """``network.after_run``, without a second sorting or a garbage collection."""
-    if type(network).after_run not in (Network.after_run, MagicNetwork.after_run):
-        network.after_run()
-        return
-    for each in objects:
-        if each.active:
-            each.after_run()
-    if isinstance(network, MagicNetwork):
-        network.objects.clear()
-        # The next run() calls inspect.stack(), which searches every module for each frame that
-        # has no file, as in a notebook. That would be most of a short run's time.
-        for frame, _ in traceback.walk_stack(inspect.currentframe()):
-            home = frame.f_globals.get("__name__", "")
-            inspect.modulesbyfile.setdefault(frame.f_code.co_filename, home)
+    def advance(self, tuner: ThreadTuner, between_chunks: Callable[[], object] | None) -> None:
+        """Run to the end, or until stopped. After an exception, a new run can go on from there."""
+        run, network = self._run, self._run.network
+        self._start(bookmark_of(network))
+        with run.running(), closing(tuner):
+            try:
+                while not (self._chunk(tuner) or run.stopped):
+                    if between_chunks:
+                        self._visit(between_chunks)
+                    else:
+                        self._note_position()
+            except KeyboardInterrupt:
+                # It may arrive while a kernel waits for memory, in the middle of a step.
+                if not self._in_python and not self._simulation.python_objects:
+                    self._program.allow(0, 0)
+                    self._program.advance()
+                raise
+            finally:
+                if not self._in_python:
+                    self._note_position()
+                self._count_seconds()
+            if not run.stopped:
+                network.t_ = run.end
+            if self._simulation.draws_random:
+                self._random.note_used(network.t_)
 
+    def _start(self, place: Place | None, after: bool = False) -> None:
+        simulation, now = self._simulation, self._run.network.t_
+        self._program, self._key = simulation.program, RandomKey(0)
+        ends = [adapter.last_step(clock) for clock in self._run.clocks]
+        self._program.start(
+            now, ends, simulation.position_of(place, after), self.seconds is not None
+        )
+        self._follow_seed()
 
-def _chunks(device: Any, network: Network, program: Program, pace: Pace) -> Iterator[None]:
-    """Run `program` to its end or until stopped. Between two chunks, Python handles Ctrl-C."""
-    loop, bound = program.loop, None
-    while not _stopped(network):
-        loop.steps, loop.team, loop.shared = pace.steps, pace.team, 0
-        began, steps = time.perf_counter(), pace.steps
-        while True:
-            if bound != device.array_version:
-                bound = device.array_version
-                program.bind()
-            status = program.advance()
-            network.t_ = loop.now
-            if status in (FINISHED, PAUSED):
-                break
-            called = time.perf_counter()
-            program.operations[status].action()
-            now = time.perf_counter()
-            program.seconds[status] += now - called
-            if _stopped(network) or now - began > _LONGEST_CHUNK:
-                steps, loop.steps = steps - loop.steps, 0
-        if status == FINISHED:
-            return
-        pace.record(steps, time.perf_counter() - began, loop.shared > 0)
-        yield
+    def _follow_seed(self) -> None:
+        if self._simulation.draws_random:
+            key = self._random.key_from(self._run.network.t_)
+            if key is not self._key:
+                self._program.use_key(key)
+            self._key = key
 
+    def _chunk(self, tuner: ThreadTuner) -> bool:
+        """Run for a moment, and return whether the run has reached its end."""
+        program, began = self._program, time.perf_counter()
+        program.loop.team = tuner.team
+        program.allow(tuner.steps, _LONGEST_CHUNK)
+        while (status := self._advance()) == Status.PYTHON:
+            self._run_python()
+            if self._program is not program:
+                program = self._program
+                program.loop.team = tuner.team
+                program.allow(0, 0)
+            if self._run.stopped or time.perf_counter() - began > _LONGEST_CHUNK:
+                program.pause_after_step()
+        steps = tuner.steps - max(program.loop.steps, 0)
+        if status == Status.PAUSED:
+            tuner.record(steps, time.perf_counter() - began, program.loop.shared > 0)
+        return status == Status.FINISHED
 
-def _stopped(network: Network) -> bool:
-    return bool(network._stopped or Network._globally_stopped)
+    def _advance(self) -> int:
+        try:
+            return self._program.advance()
+        except BrokenRule:
+            with blaming(self._simulation.stages[self._program.loop.position].task.owner):
+                raise
 
+    def _note_position(self) -> None:
+        """Leave in the network how far the simulation has got."""
+        network, loop, stages = self._run.network, self._program.loop, self._simulation.stages
+        network.t_, position = loop.now, loop.position
+        if position == len(stages):  # Only the clocks have yet to tick.
+            set_bookmark(network, Place(sys.maxsize, 0, ""))
+        else:
+            set_bookmark(network, stages[position].task.place if position else None)
+        if self._simulation.draws_random:
+            self._random.note_used(loop.now)
 
-def warn_of_invalid_values(objects: Sequence[BrianObject]) -> None:
-    """Brian2's check for NaN and overflow, after a quicker one that finds any cause for it."""
-    for group in objects:
-        equations = vars(group).get("equations")
-        if isinstance(group, Group) and isinstance(equations, Equations):
-            arrays = (group.variables[name].get_value() for name in equations.diff_eq_names)
-            if not all(
-                -1e50 <= float(each.min(initial=0)) <= float(each.max(initial=0)) <= 1e50
-                for each in arrays
-            ):
-                group._check_for_invalid_states()
+    def _run_python(self) -> None:
+        program, simulation, position = self._program, self._simulation, self._program.loop.position
+        stage = simulation.stages[position]
 
+        def action() -> None:
+            began = time.perf_counter()
+            try:
+                simulation.run_python(position, self._key)
+            except BrokenRule:
+                with blaming(stage.task.owner):
+                    raise
+            program.seconds[position] += time.perf_counter() - began
+            program.loop.position = position + 1
 
-def reporter(report: str | Report | None) -> Report | None:
-    """The function that the ``report`` argument of ``run`` stands for."""
-    streams = {"text": sys.stdout, "stdout": sys.stdout, "stderr": sys.stderr}
-    if report is None or callable(report):
-        return report
-    if not isinstance(report, str):
-        raise TypeError(f"report must be a function or a string, not {type(report).__name__}")
-    if report not in streams:
-        raise ValueError(f"report must be a function or one of {list(streams)}, not {report!r}")
-    text: Report = TextReport(streams[report])
-    return text
+        self._visit(action, stage.task.place)
 
+    def _visit(self, action: Callable[[], object], place: Place | None = None) -> None:
+        """Run a user's code, at `place` or else between two steps, and follow what it changes."""
+        network, edits = self._run.network, AdaptedDevice.edits
+        self._note_position()
+        watch = self._watch = self._watch or EditWatch(self._run, self._simulation.description)
+        restores, self._in_python = adapter.restores_of(network), True
+        action()
+        new_code = watch.code_changed()
+        if (
+            new_code
+            or edits != AdaptedDevice.edits
+            or watch.constants_changed()
+            or any(map(_IS_LENT, self._simulation.delays))
+        ):
+            restored = restores != adapter.restores_of(network)
+            self._follow_edits(new_code, bookmark_of(network) if restored else place, restored)
+        else:
+            self._follow_seed()
+        self._in_python = False
 
-def _profile(objects: Sequence[BrianObject], program: Program) -> list[tuple[str, Quantity]]:
-    totals: defaultdict[str, float] = defaultdict(float)
-    for operation, seconds in zip(program.operations, program.seconds, strict=True):
-        totals[operation.name] += seconds
-    return [(each.name, totals[each.name] * second) for each in objects if each.active]
+    def _follow_edits(self, new_code: bool, place: Place | None, restored: bool) -> None:
+        run, simulation, program = self._run, self._simulation, self._program
+        for clock, described in zip(run.clocks, simulation.description.clocks, strict=True):
+            if described.times is None and clock.dt_ != described.dt:
+                raise NotImplementedError(
+                    f"the dt of '{clock.name}' cannot change during a run. Change it between two runs"
+                )
+        self._count_seconds()
+        if (
+            new_code
+            or simulation.description.holds_addresses
+            or not simulation.refresh(run.namespace)
+        ):
+            monitors.end_watching(run.objects, run.network.t_)
+            run.arrange()
+            self._simulation, self._watch = self._prepare(), None
+        monitors.begin_watching(run.objects, run.network.t_)
+        if restored or self._simulation.program is not program:
+            self._start(place, after=not restored)
+        else:
+            self._follow_seed()
+
+    def _count_seconds(self) -> None:
+        if self.seconds is not None:
+            for stage, seconds in zip(self._simulation.stages, self._program.seconds, strict=True):
+                self.seconds[stage.task.place.name] += seconds
+            self._program.seconds[:] = 0

@@ -2,7 +2,7 @@
 
 import os
 
-from cortex_sim.engine import support
+from cortex_sim.engine.cpp import support
 
 MAX_THREADS = 64  # as in templates/shared.h
 
@@ -17,7 +17,7 @@ def available_cores() -> int:
     return min(cores or 1, MAX_THREADS)
 
 
-class Pace:
+class ThreadTuner:
     """Sizes the chunks of a run, and finds its fastest thread count by trying.
 
     A run starts on one thread. If it has work worth sharing, a short chunk now and then tries
@@ -35,7 +35,8 @@ class Pace:
     """
 
     def __init__(self, threads: int | None) -> None:
-        self.steps, self.team = 16, None
+        self.steps = 16
+        self.team: int | None = None
         self._free, self._size = threads is None, 1
         self.threads = threads or 1
         self._step_seconds, self._wait, self._waited, self._upwards = 0.0, _FIRST_WAIT, 0.0, True
@@ -73,6 +74,6 @@ class Pace:
         if size != self._size:
             team, self.team, self._size = self.team, None, size
             if team:
-                support.library().stop_team(team)
+                support.call("stop_team", team, library="threads")
             if size > 1:
-                self.team = support.library().start_team(size)
+                self.team = support.call("start_team", size, library="threads")

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from brian2 import Equations, NeuronGroup
+import numpy as np
+from brian2 import Equations, NeuronGroup, get_dimensions
 
 EVENT_SLOT = "after_end"
 
@@ -61,7 +62,7 @@ def assemble(size: int, threshold: str, parts: list[Mechanism], **options: Any) 
     for name in (name for name, count in names.items() if count > 1):
         raise ValueError(f"two parts of this neuron define '{name}': give one another name=")
     events = {name: event for part in parts for name, event in part.events.items()}
-    constants = {name: value for part in parts for name, value in part.constants.items()}
+    constants = _merged_constants(parts)
     group = NeuronGroup(
         size,
         "\n".join(part.equations for part in parts),
@@ -80,6 +81,22 @@ def assemble(size: int, threshold: str, parts: list[Mechanism], **options: Any) 
         name, expression = line.split("=", 1)
         group.state(name.strip()).set_item(slice(None), expression.strip(), namespace={})
     return group
+
+
+def _merged_constants(parts: list[Mechanism]) -> dict[str, Any]:
+    """Return the constants of all parts. Two parts may share a name only if they agree on it."""
+    constants: dict[str, Any] = {}
+    for name, value in (item for part in parts for item in part.constants.items()):
+        other = constants.setdefault(name, value)
+        alike = get_dimensions(other) is get_dimensions(value)
+        if other is not value and not (
+            alike and np.array_equal(np.asarray(other), np.asarray(value))
+        ):
+            raise ValueError(
+                f"two parts of this neuron give '{name}' a value, {other} and {value}: "
+                "give one another name="
+            )
+    return constants
 
 
 def require(group: Any, variable: str, remedy: str) -> None:

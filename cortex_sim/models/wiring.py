@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from brian2 import Quantity, get_dimensions, meter, second, um
+from brian2 import Quantity, Subgroup, get_dimensions, meter, second, um
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -164,7 +164,7 @@ def _add(synapses: Any, i: NDArray[Any], j: NDArray[Any], values: dict[str, Any]
 
 def _whole(group: Any) -> str:
     """The name of the group that holds these neurons."""
-    return str((group.source if "_sub_idx" in group.variables else group).name)
+    return str((group.source if isinstance(group, Subgroup) else group).name)
 
 
 def _metres(name: str, values: Quantity) -> NDArray[np.float64]:

@@ -10,6 +10,7 @@ from sklearn.datasets import load_digits
 
 import cortex_sim
 from cortex_sim.backends import use_backend
+from cortex_sim.engine.adapter.public import last_run_time
 from experiments.benchmarks import standard
 
 
@@ -18,7 +19,7 @@ def simulate(backend: str, name: str, seconds: float, scale: int = 1) -> tuple[A
     with use_backend(backend, seed=1) as device:
         objects = getattr(standard, name)(scale)
         Network(objects).run(seconds * second, namespace={})
-        return objects[-1], device._last_run_time
+        return objects[-1], last_run_time(device)
 
 
 def same_spikes(backend: str, name: str = "cuba") -> str:

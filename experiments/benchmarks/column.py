@@ -23,6 +23,7 @@ from cortex_sim import ColumnClassifier, read_dataset
 from cortex_sim.column import trials
 from cortex_sim.column.network import DT, ColumnNetwork
 from cortex_sim.column.progress import answered_right
+from cortex_sim.engine.adapter.public import last_run_time
 
 STOCK_PRESENTATIONS = 20
 
@@ -49,7 +50,10 @@ def measure(device: str, X: Any, y: Any) -> dict[str, float]:
         network.run(len(batch))
         return {
             "whole": time.perf_counter() - started,
-            "loop": 1000 * brian2.device._last_run_time / len(batch) / plan.design.presentations,
+            "loop": 1000
+            * last_run_time(brian2.get_device())
+            / len(batch)
+            / plan.design.presentations,
             "right": answered_right(network, plan.lesson.labels).mean(),
         }
 

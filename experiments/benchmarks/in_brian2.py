@@ -7,6 +7,7 @@ from typing import Any
 import brian2
 
 import cortex_sim  # noqa: F401  (makes the device available)
+from cortex_sim.engine.adapter.public import last_run_time
 
 SIMULATORS: dict[str, tuple[str, dict[str, Any]]] = {
     "cortex": ("cortex", {"threads": 1}),
@@ -34,7 +35,9 @@ def simulate(simulator: str, name: str, seconds: float, scale: int) -> tuple[flo
     brian2.Network(objects).run(seconds * brian2.second, namespace={})
     if getattr(brian2.get_device(), "python_objects", None):
         raise RuntimeError(f"not compiled: {brian2.device.python_objects}")
-    return brian2.device._last_run_time, objects[-1].num_spikes / len(objects[-1].source) / seconds
+    return last_run_time(brian2.get_device()), objects[-1].num_spikes / len(
+        objects[-1].source
+    ) / seconds
 
 
 def overhead(simulator: str, name: str, repeats: int = 50) -> float:

@@ -19,6 +19,7 @@ from scipy.stats import ks_2samp
 
 from cortex_sim import analysis
 from cortex_sim.cli.microcircuit import WARM_UP
+from cortex_sim.engine.adapter.public import last_run_time
 from cortex_sim.models import microcircuit_tables as tables
 from cortex_sim.models.microcircuit import Microcircuit, Sizes
 from cortex_sim.plots.style import line
@@ -44,7 +45,7 @@ def in_brian2(device: str, scale: float, seconds: float, seed: int, spikes: Path
     circuit = Microcircuit(scale)
     circuit.network.run(seconds * brian2.second, namespace={})
     i, t = circuit.spikes.i[:], circuit.spikes.t_[:]
-    np.savez(spikes, loop=brian2.device._last_run_time, i=i, t=t)
+    np.savez(spikes, loop=last_run_time(brian2.get_device()), i=i, t=t)
 
 
 def measure(simulator: str, scale: float, seconds: float, seed: int) -> Run:

@@ -41,7 +41,6 @@ def test_a_warm_cache_is_left_alone_and_a_corrupt_one_is_repaired(python, compil
 
     assert python(SCRIPT).communicate()[0] == ANSWER
     before = files()
-    assert any(path.parent.name == "equations" for path in before)
     assert python(SCRIPT).communicate()[0] == ANSWER
     assert files() == before
     for damage in (lambda data: data[: len(data) // 2], lambda data: data.replace(b"exp", b"sin")):
@@ -122,7 +121,7 @@ def test_every_loop_that_asks_for_it_is_vectorised(cortex, make):
     if "clang" in subprocess.check_output([compiler_command()[0], "--version"], text=True):
         pytest.skip("reads GCC's report")
     network, *_ = simulate(make)
-    source = cortex._ready[network].program.source
+    source = cortex.simulations[network].program.source
     command = [
         *compiler_command(),
         "-march=x86-64-v3",

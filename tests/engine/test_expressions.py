@@ -27,8 +27,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import expm
 from scipy.special import exprel
 
-from cortex_sim.engine import feedforward
-
 X = np.r_[np.random.default_rng(0).normal(0, 3, 200), 0, 1e-20, 0.0799, -0.0801, 1e-7]
 K = np.random.default_rng(1).integers(-9, 10, len(X))
 EXPECTED = {
@@ -101,9 +99,6 @@ def test_feedforward_solutions_match_the_matrix_exponential(on, seed):
             1,
             "\n".join(f"d{names[i]}/dt = ({sums[i]}) / ms : 1" for i in range(1, size + 1)),
             method="exact",
-        )
-        assert feedforward.solve(
-            group.equations, group.resolve_all(group.equations.identifiers, constants)
         )
         group.set_states(dict(zip(names[1:], start[1:], strict=True)))
         Network(group).run(2 * ms, namespace=constants)

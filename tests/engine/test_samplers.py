@@ -19,15 +19,15 @@ from brian2 import (
 from numpy.testing import assert_array_equal
 from scipy import stats
 
-from cortex_sim.engine import routing
+from cortex_sim.engine import immediate
 
 LEVEL = 1e-4
 
 
 @pytest.fixture(autouse=True)
 def _seeded(cortex, monkeypatch):
-    monkeypatch.setattr(routing, "LARGE_CONNECTION", 0)
-    monkeypatch.setattr(routing, "LARGE_ASSIGNMENT", 0)
+    monkeypatch.setattr(immediate, "LARGE_CONNECTION", 0)
+    monkeypatch.setattr(immediate, "LARGE_ASSIGNMENT", 0)
     seed(1)
 
 

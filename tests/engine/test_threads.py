@@ -47,7 +47,7 @@ def simulate(device):
         inputs, neurons, recurrent, plastic, spikes, PoissonInput(neurons, "v", 100, 20 * Hz, 0.01)
     )
     network.run(60 * ms, namespace={})
-    assert device._ready[network].program.loop.shared > 0
+    assert device.simulations[network].program.loop.shared > 0
     return [np.array(each) for each in (spikes.i, spikes.t_, neurons.v, plastic.w)]
 
 
@@ -73,13 +73,13 @@ def test_one_seed_gives_one_result_whatever_the_thread_count(on):
 )
 def test_the_default_settles_on_the_fastest_count(monkeypatch, step_seconds, shared, best):
     monkeypatch.setattr(threads, "available_cores", lambda: 8)
-    pace, steps, seconds = threads.Pace(None), 0, 0.0
+    tuner, steps, seconds = threads.ThreadTuner(None), 0, 0.0
     while seconds < 5:  # of made-up time
-        spent = pace.steps * step_seconds[pace._size]
-        steps, seconds = steps + pace.steps, seconds + spent
-        pace.record(pace.steps, spent, shared)
-    pace.close()
-    assert pace.threads == best
+        spent = tuner.steps * step_seconds[tuner._size]
+        steps, seconds = steps + tuner.steps, seconds + spent
+        tuner.record(tuner.steps, spent, shared)
+    tuner.close()
+    assert tuner.threads == best
     assert seconds / steps < 1.02 * step_seconds[best]
 
 

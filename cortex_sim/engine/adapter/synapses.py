@@ -1,0 +1,189 @@
+"""A pathway's queue as Brian2 sees it, and the making of synapses."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from brian2 import Subgroup, Synapses
+from brian2.groups.group import Group
+from brian2.synapses.synapses import SynapticPathway
+from brian2.utils.arrays import calc_repeats
+from numpy.typing import ArrayLike, NDArray
+
+from cortex_sim.engine.adapter.arrays import SOURCES, TARGETS, array_of, buffer_of
+from cortex_sim.engine.cpp.support import add_counts
+from cortex_sim.engine.interpreter.connecting import MAX_SYNAPSES, Partners
+from cortex_sim.engine.storage.buffers import Buffer, Values
+from cortex_sim.engine.storage.queue import Pending, SpikeQueue, Wiring
+
+type Slots = Sequence[Sequence[int]]
+"""Brian2's form of spikes in flight: the synapses that each coming step reaches."""
+
+
+@dataclass(frozen=True)
+class _StoredSpikes:
+    """Spikes in flight in a snapshot. To Brian2, and in a file, they are a list of `Slots`."""
+
+    pending: Pending
+
+    def __iter__(self) -> Iterator[Values | tuple[()]]:
+        steps, firsts = np.unique(self.pending.steps, return_index=True)
+        slots = dict(zip(steps.tolist(), np.split(self.pending.synapses, firsts[1:]), strict=False))
+        return (slots.get(step, ()) for step in range(max(slots, default=0) + 1))
+
+    def __reduce__(self) -> tuple[type, tuple[()], None, Iterator[Values | tuple[()]]]:
+        return list, (), None, iter(self)
+
+
+class QueueHandle:
+    """What Brian2 keeps as a pathway's queue."""
+
+    _state_tuple = ()  # Brian2's cache of statements asks each variable for a key.
+
+    def __init__(self) -> None:
+        self.spikes = SpikeQueue()
+
+    def prepare(self, *_: object) -> None:
+        """Do nothing, since the queue follows its synapses by itself."""
+
+    def get_capsule(self) -> None:
+        """Return nothing, since Brian2's Cython code never runs a pathway on this device."""
+
+    def _full_state(self) -> tuple[int, _StoredSpikes]:
+        return 0, _StoredSpikes(self.spikes.pending())
+
+    def _restore_from_full_state(self, state: tuple[int, Slots | _StoredSpikes] | None) -> None:
+        wiring = self.spikes.wiring
+        assert wiring is not None
+        self.spikes.restore(_pending(*(state or (0, []))), wiring.dt.contents.item())
+
+
+def _pending(offset: int, slots: Slots | _StoredSpikes) -> Pending:
+    if isinstance(slots, _StoredSpikes):
+        return slots.pending
+    filled = {(k - offset) % len(slots): slot for k, slot in enumerate(slots) if len(slot)}
+    steps = sorted(filled)
+    synapses = [np.asarray(filled[step], np.int32) for step in steps]
+    return Pending(
+        np.array(steps, np.int64).repeat([len(slot) for slot in synapses]),
+        np.concatenate([np.zeros(0, np.int32), *synapses]),
+    )
+
+
+def queue_of(pathway: SynapticPathway) -> SpikeQueue:
+    """Return the queue of a pathway, which may have been made on Brian2's runtime device."""
+    stock = None
+    if not isinstance(pathway.queue, QueueHandle):
+        stock, pathway.queue = pathway.queue, QueueHandle()
+    queue: SpikeQueue = pathway.queue.spikes
+    if queue.wiring is None:
+        count = whole_group(pathway.target).variables["N"]
+        queue.wiring = Wiring(
+            buffer_of(pathway.synapse_sources),
+            buffer_of(pathway.synapse_targets),
+            buffer_of(pathway.variables["delay"]),
+            buffer_of(pathway.source.clock.variables["dt"]),
+            range(pathway.source.start, pathway.source.stop),
+            buffer_of(count) if count.array else Buffer.around(np.array([count.item()])),
+        )
+    if stock is not None:
+        pathway.queue._restore_from_full_state(stock._full_state())
+    return queue
+
+
+def whole_group(group: Group) -> Group:
+    """Return the group that holds the neurons of `group`, which may be a subgroup."""
+    return group.source if isinstance(group, Subgroup) else group
+
+
+def connect_indices(synapses: Synapses, i: ArrayLike, j: ArrayLike, n: int, p: float) -> None:
+    """Make `n` synapses from each of `i` to its `j`, with probability `p`."""
+    synapses._connect_called = True
+    i, j, copies = map(np.atleast_1d, synapses._verify_connect_array_arguments(i, j, n))
+    for indices, name, group in ((i, "i", synapses.source), (j, "j", synapses.target)):
+        for value in (indices.min(), indices.max()) if len(indices) else ():
+            if not 0 <= value < len(group):
+                raise IndexError(
+                    f"'{synapses.name}' cannot connect {name} = {value}, which is outside the "
+                    f"allowed range from 0 to {len(group) - 1} of '{group.name}'"
+                )
+    if p != 1:
+        kept = np.random.rand(len(i)) < p  # noqa: NPY002
+        i, j, copies = i[kept], j[kept], copies[kept]
+    known = _make_room(synapses, len(i) * n)
+    for name, indices, group in ((SOURCES, i, synapses.source), (TARGETS, j, synapses.target)):
+        new = buffer_of(synapses.variables[name]).contents[known:]
+        np.add(
+            indices if n == 1 else indices.repeat(copies),
+            _offset(group),
+            new,
+            dtype=np.int32,
+            casting="unsafe",
+        )
+    _count(synapses, known)
+
+
+def add_partners(synapses: Synapses, found: Iterator[Partners], from_sources: bool) -> None:
+    """Make the synapses that `found` lists for the sources, or else for the targets."""
+    pieces, total = [], 0
+    for piece in found:
+        pieces.append(piece)
+        total += len(piece.partners)
+        _check_total(synapses, total)
+    known = _make_room(synapses, total)
+    ends = [(SOURCES, synapses.source), (TARGETS, synapses.target)]
+    (near, near_group), (far, far_group) = ends if from_sources else ends[::-1]
+    own, other = (buffer_of(synapses.variables[name]).contents for name in (near, far))
+    stop = len(own)
+    while pieces:  # Each piece is freed once it is copied, which keeps the peak of memory low.
+        first, counts, partners = pieces.pop()
+        place, first = slice(stop - len(partners), stop), first + _offset(near_group)
+        own[place] = np.arange(first, first + len(counts), dtype=np.int32).repeat(counts)
+        np.add(partners, _offset(far_group), other[place])
+        stop = place.start
+    _count(synapses, known)
+
+
+def _offset(group: Group) -> int:
+    return int(group.start) if isinstance(group, Subgroup) else 0
+
+
+def _check_total(synapses: Synapses, added: int) -> None:
+    if len(synapses) + added > MAX_SYNAPSES:
+        raise MemoryError(f"'{synapses.name}' can hold at most {MAX_SYNAPSES:,} synapses")
+
+
+def _make_room(synapses: Synapses, added: int) -> int:
+    """Add that many synapses, all from 0 to 0, and return how many there were before."""
+    _check_total(synapses, added)
+    known = len(synapses)
+    for variable in synapses._registered_variables:
+        array_of(variable)  # which takes over any that Brian2's runtime device made
+    synapses._resize(known + added)
+    return known
+
+
+def _count(synapses: Synapses, known: int) -> None:
+    """Count the synapses from `known` on, in a time that does not grow with those before them."""
+    variables, had_any = synapses.variables, []
+    ends = (SOURCES, "N_outgoing", synapses.source), (TARGETS, "N_incoming", synapses.target)
+    for name, count_name, group in ends:
+        new, counts = buffer_of(variables[name]).contents[known:], buffer_of(variables[count_name])
+        counts.resize(len(group) + _offset(group))
+        if synapses.multisynaptic_index is not None:
+            had_any.append(counts.contents[new] > 0)
+        add_counts(new, counts.contents)
+    if had_any:
+        _number_repeats(synapses, known, bool(np.any(had_any[0] & had_any[1])))
+
+
+def _number_repeats(synapses: Synapses, known: int, may_repeat_old: bool) -> None:
+    """Give each new synapse its place among those that join the same two neurons."""
+    sources, targets = (buffer_of(synapses.variables[name]).contents for name in (SOURCES, TARGETS))
+    rivals: NDArray[np.intp] = np.arange(known, len(sources))
+    if may_repeat_old:
+        rivals = np.flatnonzero(np.isin(sources, sources[known:]))
+    if len(rivals):
+        repeats = calc_repeats(sources[rivals].astype(np.int64) << 32 | targets[rivals])
+        numbers = array_of(synapses.variables[synapses.multisynaptic_index]).contents
+        numbers[known:] = repeats[rivals >= known]

@@ -1,0 +1,1 @@
+"""Prints operations as C++, joins them into one step loop, and runs that."""

@@ -1,0 +1,1 @@
+"""Runs operations with NumPy: those too small to be worth a compile, and calls of Python."""

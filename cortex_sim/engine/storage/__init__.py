@@ -1,0 +1,1 @@
+"""The memory of a simulation, all of which the engine owns."""

@@ -1,0 +1,146 @@
+"""Spikes in flight along one synaptic pathway."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cortex_sim.engine.cpp import support
+from cortex_sim.engine.storage.buffers import Buffer
+from cortex_sim.engine.storage.layout import Layout
+
+# These are as in templates/queue.h.
+_SLOT_WORDS, _CHUNK_WORDS, _CHUNK_ENTRIES = 3, 64, 20
+_NOW, _FREE_CHUNK, _ENTRIES, _SLOT_BITS = range(4)
+_MOST_SLOT_BITS = 12
+
+
+class Pending(NamedTuple):
+    """The `synapses` that spikes have yet to reach, and in how many `steps`, in that order."""
+
+    steps: NDArray[np.int64]
+    synapses: NDArray[np.int32]
+
+    @classmethod
+    def none(cls) -> "Pending":
+        """Return no spikes at all."""
+        return cls(np.zeros(0, np.int64), np.zeros(0, np.int32))
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """The synapses of a pathway.
+
+    Attributes
+    ----------
+    sources, targets, delays
+        One value for each synapse. There may also be a single delay for all.
+    dt
+        The time step of the sources.
+    source_range
+        The source neurons, which may be a subgroup.
+    neurons
+        One value: the size of the whole group that holds the targets.
+    """
+
+    sources: Buffer
+    targets: Buffer
+    delays: Buffer
+    dt: Buffer
+    source_range: range
+    neurons: Buffer
+
+
+class SpikeQueue:
+    """A timing wheel: a ring of coming steps, each with a list of the bundles that it will reach.
+
+    A spike costs one entry for each bundle of the `Layout`, not one for each synapse. The lists
+    take chunks from one pool, and an entry that lies beyond the ring waits for a number of laps.
+    So memory follows the number of spikes in flight, and not the longest delay.
+
+    Attributes
+    ----------
+    state, slots, chunks
+        The wheel, which kernels read and write as ``cx::Queue``.
+    due
+        Room for the entries of the present step.
+    """
+
+    def __init__(self) -> None:
+        self.wiring: Wiring | None = None
+        self.layout = Layout()
+        self.state, self.due = Buffer(4, np.int64), Buffer((0, 2), np.int32)
+        self.slots = Buffer((1, _SLOT_WORDS), np.int32)
+        self.chunks = Buffer((1, _CHUNK_WORDS), np.int32)
+        self._made_from: tuple[float, ...] = ()
+        self._dt = 0.0
+        self._restored: Pending | None = None
+
+    def refresh(self) -> None:
+        """Follow any change of synapses, delays or dt. Spikes in flight still arrive on time."""
+        wiring = self.wiring
+        assert wiring is not None
+        dt = float(wiring.dt.contents.item())
+        versions = wiring.sources.version, wiring.targets.version, wiring.delays.version
+        neurons = wiring.neurons.contents.item()
+        made_from = (*versions, dt, neurons)
+        if made_from == self._made_from and self._restored is None:
+            return
+        # Until the wheel is filled again they are kept here, where an error cannot lose them.
+        self.restore(self.pending(), dt)
+        if made_from != self._made_from:
+            arrays = wiring.sources.contents, wiring.targets.contents, wiring.delays.contents
+            self.layout.arrange(*arrays, dt, wiring.source_range, neurons)
+            self._made_from = made_from
+        self._fill(self.pending())
+        self._restored = None
+
+    def restore(self, pending: Pending, dt: float) -> None:
+        """Replace the spikes in flight. `pending` counts in steps of `dt`."""
+        self._restored, self._dt = pending, dt
+
+    def pending(self) -> Pending:
+        """Return the spikes in flight, in steps of the sources' present dt."""
+        steps, synapses = self._restored or self._listed(len(self.slots))
+        dt = float(self.wiring.dt.contents.item()) if self.wiring else self._dt
+        if len(steps) and dt != self._dt:
+            steps = (steps * self._dt / dt + 0.5).astype(np.int64)
+        return Pending(steps, synapses)
+
+    def arriving(self) -> NDArray[np.int32]:
+        """Return the synapses that spikes reach in the present step."""
+        steps, synapses = self._listed(1)
+        return synapses[steps == 0]
+
+    def _listed(self, slots: int) -> Pending:
+        """Return what the next `slots` of the wheel hold."""
+        if not (count := self.state.contents.item(_ENTRIES)):
+            return Pending.none()
+        entries = np.empty((count, 3), np.int64)
+        entries = entries[: support.call("list_queue", *self._wheel(), slots, entries)]
+        starts, stops, steps = entries[np.argsort(entries[:, 2], kind="stable")].T
+        sizes = stops - starts
+        positions = np.repeat(stops - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+        return Pending(steps.repeat(sizes), self.layout.synapses_at(positions))
+
+    def _fill(self, pending: Pending) -> None:
+        """Start a new wheel from `pending`, with one entry for each stretch of a bundle."""
+        bits = min(self.layout.longest_delay.bit_length(), _MOST_SLOT_BITS)
+        self.state[:] = 0, 0, 0, bits
+        self.slots.take(np.zeros((1 << bits, _SLOT_WORDS), np.int32))
+        self.chunks.resize(1)  # The first chunk is never used, so that 0 can stand for none.
+        if not len(pending.steps):
+            return
+        positions = self.layout.positions_of(pending.synapses)
+        begins = self.layout.begins_bundle(positions)
+        begins[0] = True
+        begins[1:] |= (np.diff(positions) != 1) | (np.diff(pending.steps) != 0)
+        firsts = np.flatnonzero(begins)
+        lasts = np.append(firsts[1:], len(positions)) - 1
+        entries = np.column_stack([positions[firsts], positions[lasts] + 1, pending.steps[firsts]])
+        self.chunks.reserve(3 + len(entries) // _CHUNK_ENTRIES + min(len(entries), 1 << bits))
+        support.call("fill_queue", *self._wheel(), entries.astype(np.int64), len(entries))
+
+    def _wheel(self) -> list[NDArray[np.int64]]:
+        return [self.state.header, self.slots.header, self.chunks.header]
