@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from brian2 import Quantity, get_dimensions, have_same_dimensions, second
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy import sparse
 
 from cortex_sim.engine.adapter.public import watched
@@ -79,11 +79,13 @@ class Spikes:
         """The duration without the pauses."""
         return self.duration - np.diff(np.asarray(self.pauses)).sum() * second
 
-    def paused_within(self, starts: ArrayLike, stops: ArrayLike) -> NDArray[np.bool_]:
+    def paused_within(
+        self, starts: NDArray[np.floating], stops: NDArray[np.floating]
+    ) -> NDArray[np.bool_]:
         """Return whether each span of time, in seconds, has a part of a pause in it."""
         begins, ends = np.asarray(self.pauses).T
-        begun = np.searchsorted(begins, np.subtract(stops, _ROUNDING))
-        return np.asarray(begun > np.searchsorted(ends, np.add(starts, _ROUNDING)))
+        begun = np.searchsorted(begins, stops - _ROUNDING)
+        return np.asarray(begun > np.searchsorted(ends, starts + _ROUNDING))
 
     def between(self, start: Quantity | None = None, stop: Quantity | None = None) -> Self:
         """A part of the time, such as all after a warm-up."""

@@ -41,7 +41,7 @@ def use_backend(
         raise ValueError("the backend 'cpu' has no project to build: choose 'cuda'")
     device = CortexDevice() if name == "cpu" else StandaloneDevice(name)
     with _lock, active(device), overriding(prefs, _PINNED):
-        device.activate(**({} if name == "cpu" else {"build_only": build_only}))
+        device.activate(build_only=build_only)
         with nullcontext() if seed is None else _seeded(device, seed):
             yield device
 

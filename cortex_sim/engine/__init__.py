@@ -8,5 +8,5 @@ from cortex_sim.engine.device import CortexDevice
 
 __all__ = ["CompilerError", "CortexDevice"]
 
-corrections.keep_exprel_whole()
+corrections.apply()
 all_devices["cortex"] = CortexDevice()

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from difflib import get_close_matches
 from math import inf
+from typing import cast
 from weakref import WeakKeyDictionary, ref
 
 from brian2 import Network, Quantity, check_units, second
@@ -70,7 +71,7 @@ class CortexDevice(AdaptedDevice):
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """Claim to be the runtime device, as brian2modelfitting picks its code by this name."""
-        return RuntimeDevice  # type: ignore[no-any-return]
+        return RuntimeDevice
 
     def __reduce__(self) -> tuple[type, tuple[()], dict[str, object]]:
         return type(self), (), self.__getstate__()
@@ -244,9 +245,9 @@ class CortexDevice(AdaptedDevice):
     def get_random_state(self) -> dict[str, object]:
         return {**super().get_random_state(), "cortex_key": self.random.state()}
 
-    def set_random_state(self, state: Mapping[str, RandomState]) -> None:
+    def set_random_state(self, state: Mapping[str, object]) -> None:
         super().set_random_state(state)
-        self.random.restore(state.get("cortex_key"))
+        self.random.restore(cast(RandomState | None, state.get("cortex_key")))
 
 
 def _refuse_unknown(call: str, given: Mapping[str, object], known: tuple[str, ...]) -> None:

@@ -1,17 +1,61 @@
-"""The changes that importing the engine makes to Brian2 itself, where it offers a device no hook."""
+"""The changes that importing the engine makes to Brian2 itself, where it offers a device no hook.
+
+Each mends a wrong result or a needless error, and so is also harmless on Brian2's own devices.
+"""
+
+import re
+from collections.abc import Mapping
 
 import sympy
+from brian2 import Quantity, get_unit
+from brian2.codegen import codeobject
+from brian2.codegen.translation import analyse_identifiers, get_identifiers_recursively
 from brian2.core.functions import exprel
+from brian2.core.variables import Variable, VariableView
+
+_set_item = VariableView.set_item
 
 
-def _only_at_zero(_: type, argument: sympy.Expr | None) -> sympy.Expr | None:
+def apply() -> None:
+    """Make all corrections."""
+    exprel.eval = classmethod(_exprel_only_at_zero)
+    codeobject.analyse_identifiers = _identifiers_as_written
+    VariableView.set_item = _set_item_exactly
+
+
+def exact_text(value: Quantity | float) -> str:
+    """Return code for a number. Brian2's ``repr`` has only the digits that NumPy prints."""
+    return f"({float(value)!r} * ({get_unit(Quantity(value).dim)!r}))"
+
+
+def _exprel_only_at_zero(_: type, argument: sympy.Expr | None) -> sympy.Expr | None:
+    """Keep SymPy from expanding ``exprel(u + 4.0)`` into the 0 / 0 that ``exprel`` exists to avoid.
+
+    The engine's own methods do not use SymPy, but users' methods do.
+    """
     return sympy.S.One if argument is not None and argument.is_zero else None
 
 
-def keep_exprel_whole() -> None:
-    """Stop SymPy from expanding ``exprel(u + 4.0)`` into the 0 / 0 that ``exprel`` exists to avoid.
+def _identifiers_as_written(
+    code: str, variables: Mapping[str, Variable], recursive: bool = False
+) -> tuple[set[str], set[str], set[str]]:
+    """Also find the names that SymPy cancels, such as the ``y`` of ``x = x + 0 * y``."""
+    defined, known, unknown = analyse_identifiers(code, variables, recursive)
+    written = get_identifiers_recursively([re.sub(r"#.*", "", code)], variables) - defined
+    return defined, known | (written & variables.keys()), unknown | (written - variables.keys())
 
-    The engine's own methods do not use SymPy. But users' methods do, as does Brian2's generator
-    of standalone code.
-    """
-    exprel.eval = classmethod(_only_at_zero)
+
+def _set_item_exactly(
+    view: VariableView,
+    item: object,
+    value: object,
+    level: int = 0,
+    namespace: Mapping[str, object] | None = None,
+) -> None:
+    """Keep all digits of the value in ``group.v["i > 0"] = value``, which Brian2 turns into code."""
+    is_condition = isinstance(item, str) and item != "True"
+    if is_condition and isinstance(value, Quantity) and value.size == 1:
+        value = exact_text(value.item())
+    elif not (is_condition or isinstance(value, str)):
+        namespace = {}  # No name is looked up, and finding the caller's takes most of the time.
+    _set_item(view, item, value, level + 1, namespace)

@@ -8,13 +8,13 @@ import numpy as np
 from brian2 import CythonCodeObject, Function, Network, NumpyCodeObject, Synapses
 from brian2.codegen.codeobject import CodeObject
 from brian2.core.namespace import get_local_namespace
-from brian2.core.variables import ArrayVariable, Variable, VariableView
+from brian2.core.variables import ArrayVariable, Variable
 from brian2.devices.device import RuntimeDevice
 from brian2.groups.group import Group
-from brian2.memory.dynamicarray import DynamicArray, DynamicArray1D
 from brian2.synapses.synapses import SynapticPathway
 from numpy.typing import ArrayLike, DTypeLike
 
+from cortex_sim.compiler import CompilerError
 from cortex_sim.engine.adapter import arrays, snapshots
 from cortex_sim.engine.adapter.code_objects import TEMPLATES, DescribedCode
 from cortex_sim.engine.adapter.equations import write_pathway_code
@@ -25,7 +25,11 @@ from cortex_sim.engine.adapter.synapses import QueueHandle, connect_indices
 from cortex_sim.engine.adapter.translator import Translator
 from cortex_sim.engine.storage.buffers import Array, Values
 
-_PATHWAY_TEMPLATES = ("synapses", "synapses_push_spikes")
+# These work on the engine's queues or make its arrays grow, which no other target can do.
+_ALWAYS_OURS = (
+    *("synapses", "synapses_push_spikes", "synapses_create_generator"),
+    *("spikemonitor", "statemonitor", "ratemonitor"),
+)
 
 
 class AdaptedDevice(RuntimeDevice):
@@ -43,10 +47,6 @@ class AdaptedDevice(RuntimeDevice):
     def __init__(self) -> None:
         super().__init__()
         self._namespace: Namespace = {}
-        self._stand_ins: dict[tuple[int, DTypeLike], DynamicArray] = {}
-
-    def __getstate__(self) -> dict[str, object]:
-        return {**super().__getstate__(), "_stand_ins": {}}
 
     def note_random_numbers(self) -> None:
         """Take note that an assignment or a ``connect`` call has drawn random numbers."""
@@ -70,11 +70,10 @@ class AdaptedDevice(RuntimeDevice):
         return array.data if access_data or not var.dynamic else array
 
     def get_capsule(self, var: ArrayVariable) -> object:
-        """Return a stand-in. Brian2's Cython code asks for one, but only its monitors use it."""
-        if (key := (var.ndim, var.dtype)) not in self._stand_ins:
-            make, shape = (DynamicArray1D, 0) if var.ndim == 1 else (DynamicArray, (0, 1))
-            self._stand_ins[key] = make(shape, dtype=var.dtype)
-        return self._stand_ins[key].get_capsule()
+        raise NotImplementedError(
+            f"Brian2's Cython code, such as that of a GSL method, cannot use '{var.name}', which is "
+            "a variable of synapses. Choose another method"
+        )
 
     def init_with_zeros(self, var: ArrayVariable, dtype: DTypeLike) -> None:
         """Do nothing, since a new array is zero."""
@@ -126,11 +125,15 @@ class AdaptedDevice(RuntimeDevice):
         ours = (
             self.code_object_class(codeobj_class) is NumpyCodeObject and template_name in TEMPLATES
         )
-        if not ours and template_name not in _PATHWAY_TEMPLATES:
-            return super().code_object(
+        if not ours and template_name not in _ALWAYS_OURS:
+            stock = super().code_object(
                 *(owner, name, abstract_code, variables, template_name, variable_indices),
                 *(codeobj_class, template_kwds, override_conditional_write, compiler_kwds),
             )
+            # Where Cython reports an error, Brian2 would go on with code that does nothing.
+            if isinstance(stock, CythonCodeObject) and stock.compiled_code["run"] is None:
+                raise CompilerError(f"Cython could not compile the code of '{owner.name}'")
+            return stock
         names = Resolver(owner, dict(variables), variable_indices, self._namespace)
         translator = Translator(names, override_conditional_write or ())
         code = DescribedCode(translator, template_name, abstract_code, template_kwds or {})
@@ -142,20 +145,6 @@ class AdaptedDevice(RuntimeDevice):
         self, pathway: SynapticPathway, run_namespace: Namespace | None = None, level: int = 0
     ) -> None:
         write_pathway_code(pathway, run_namespace or {})
-
-    def variableview_set_with_expression(
-        self, view: VariableView, item: object, code: str, run_namespace: Namespace, **options: bool
-    ) -> None:
-        with self.resolving_in(run_namespace):
-            stock = VariableView.set_with_expression.original_function
-            stock(view, item, code, run_namespace, **options)
-
-    def variableview_set_with_expression_conditional(
-        self, view: VariableView, cond: str, code: str, run_namespace: Namespace, **options: bool
-    ) -> None:
-        with self.resolving_in(run_namespace):
-            stock = VariableView.set_with_expression_conditional.original_function
-            stock(view, cond, code, run_namespace, **options)
 
     def synapses_connect(
         self,
@@ -174,13 +163,14 @@ class AdaptedDevice(RuntimeDevice):
             raise ValueError(f"'{synapses.name}' cannot connect with a probability of {p}")
         if isinstance(n, int) and n < 0:
             raise ValueError(f"'{synapses.name}' cannot connect with n = {n}")
-        listed = not any(index is None or isinstance(index, str) for index in (i, j))
-        if listed and condition is None and not skip_if_invalid and not isinstance(n, str):
+        strings = any(isinstance(argument, str) for argument in (i, j, n))
+        plain = condition is None and not (strings or skip_if_invalid)
+        if plain and i is not None and j is not None:
             if isinstance(p, str):
                 raise TypeError("p cannot be a string when i and j list the synapses")
             if p != 1:
                 self.note_random_numbers()
-            connect_indices(synapses, i, j, n, p)
+            connect_indices(synapses, i, j, int(n), p)
             return
         if namespace is None:
             namespace = get_local_namespace(level=level + 2)

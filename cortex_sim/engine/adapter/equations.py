@@ -19,12 +19,21 @@ from brian2.utils.logger import get_logger
 
 from cortex_sim.engine.adapter.translator import Translator
 from cortex_sim.engine.ir import integration
-from cortex_sim.engine.ir.arithmetic import UNIT, ZERO, add, multiply, negative, subtract, to_float
+from cortex_sim.engine.ir.arithmetic import (
+    UNIT,
+    ZERO,
+    add,
+    assume,
+    multiply,
+    negative,
+    subtract,
+    to_float,
+)
 from cortex_sim.engine.ir.derivative import derivative
 from cortex_sim.engine.ir.factoring import factored
 from cortex_sim.engine.ir.integration import HELD_TIME, METHODS, TIME
 from cortex_sim.engine.ir.linear import linear_terms
-from cortex_sim.engine.ir.nodes import Node, Symbol, substitute
+from cortex_sim.engine.ir.nodes import Node, Symbol, substitute, walk
 
 type Method = str | Callable[..., str]
 type Variables = Mapping[str, Variable | Function]
@@ -166,8 +175,12 @@ def _assign(translator: Translator, state: integration.State) -> None:
     present: dict[Node, Node] = {symbol: translator.value(name) for symbol, name in names.items()}
     present |= dict.fromkeys((TIME, HELD_TIME), translator.value("t"))
     values = substitute(state.values(), present)
-    for symbol, name in names.items():
-        translator.assign(name, _smoothed(values[state[symbol]]))
+    new = {name: values[state[symbol]] for symbol, name in names.items()}
+    # A variable that is held while refractory needs no value for that case. Leaving the case out
+    # saves work, unless other variables need it too.
+    unheld = {name: assume(x, translator.may_write(name), True) for name, x in new.items()}
+    for name, value in min(unheld, new, key=lambda x: len(walk(x.values()))).items():
+        translator.assign(name, _smoothed(value))
 
 
 def _smoothed(value: Node) -> Node:

@@ -5,17 +5,15 @@ import re
 from collections.abc import Mapping
 
 import numpy as np
-from brian2 import DEFAULT_FUNCTIONS, BinomialFunction, CythonCodeObject, Function, TimedArray
-from brian2.codegen.codeobject import create_runner_codeobj
+from brian2 import DEFAULT_FUNCTIONS, BinomialFunction, Function, TimedArray
 from brian2.codegen.generators.cpp_generator import CPPCodeGenerator
 from brian2.codegen.runtime.numpy_rt import NumpyCodeObject
-from brian2.core.variables import Variables
 from brian2.groups.group import Group
 from brian2.input.timedarray import _find_K
 from brian2.utils.stringtools import deindent, word_substitute
 from numpy.lib.stride_tricks import as_strided
-from numpy.typing import ArrayLike
 
+from cortex_sim.engine.adapter.cython import TYPES, CythonFunction
 from cortex_sim.engine.cpp.arguments import stored_type
 from cortex_sim.engine.ir import sampling
 from cortex_sim.engine.ir.arithmetic import (
@@ -29,11 +27,18 @@ from cortex_sim.engine.ir.arithmetic import (
     select,
     to_integer,
 )
-from cortex_sim.engine.ir.nodes import CppForm, Literal, Node, Parameter, Type, UserFunction
+from cortex_sim.engine.ir.nodes import (
+    CppForm,
+    Literal,
+    Node,
+    OnArrays,
+    Parameter,
+    Type,
+    UserFunction,
+)
 from cortex_sim.engine.storage.buffers import Buffer
 
 _DEFAULT_NAMES = {id(function): name for name, function in DEFAULT_FUNCTIONS.items()}
-_TYPES = {"boolean": Type.BOOLEAN, "integer": Type.INTEGER}
 _INCLUDE = re.compile(r"^\s*#\s*include\b.*$", re.MULTILINE)
 # Brian2's standalone mode offers these to users' code without their asking.
 _USUAL_HEADERS = ("algorithm", "cmath", "cstdint", "cstdlib", "iostream", "vector")
@@ -44,11 +49,6 @@ _OPTION_PREFIXES = {
     "libraries": "-l",
     "runtime_library_dirs": "-Wl,-rpath,",
 }
-_CYTHON_AT_ONCE = 4096  # elements
-
-
-class InCython(CythonCodeObject):
-    """Cython. The device takes a request for plain Cython as no preference, but not for this."""
 
 
 def default_name(function: Function) -> str | None:
@@ -104,10 +104,11 @@ class Table:
 def user_function(function: Function, name: str, owner: Group, highest: Type) -> UserFunction:
     """Describe a user's function. `highest` is the widest type among its arguments."""
     declared = "boolean" if function._returns_bool else function._return_type
-    result = highest if declared == "highest" else _TYPES.get(declared, Type.FLOAT)
+    result = highest if declared == "highest" else TYPES.get(declared, Type.FLOAT)
     cpp = _CppReader(owner).read(function, name) if "cpp" in function.implementations else None
+    python: OnArrays
     if cpp is None and "cython" in function.implementations:
-        python = _ThroughCython(function, name, owner, result)
+        python = CythonFunction(function, name, owner, result)
     else:
         if NumpyCodeObject not in function.implementations:
             function.implementations.add_numpy_implementation(function.pyfunc)
@@ -156,39 +157,3 @@ class _CppReader:
         self._includes += [f"#include {header}" for header in keywords.get("headers", [])]
         for key, prefix in _OPTION_PREFIXES.items():
             self._options += [f"{prefix}{value}" for value in keywords.get(key, [])]
-
-
-class _ThroughCython:
-    """Calls a function that has a Cython form, through a loop that Brian2 compiles for it."""
-
-    def __init__(self, function: Function, name: str, owner: Group, result: Type) -> None:
-        self._variables = variables = Variables(owner)
-        kinds = [_TYPES.get(kind, Type.FLOAT) for kind in function._arg_types]
-        self._names = [f"_argument{number}" for number in range(len(kinds))]
-        for key, kind in zip([*self._names, "_result"], [*kinds, result], strict=True):
-            variables.add_array(key, _CYTHON_AT_ONCE, dtype=kind.dtype.type)
-        variables.add_array("N", 1, dtype=np.int32, scalar=True)
-        variables.indices.update(dict.fromkeys([*self._names, "_result"], "_idx"))
-        variables._add_variable(name, function)
-        self._loop = create_runner_codeobj(
-            owner,
-            f"_result = {name}({', '.join(self._names)})",
-            "stateupdate",
-            run_namespace={},
-            user_code="",
-            check_units=False,
-            additional_variables=variables,
-            codeobj_class=InCython,
-        )
-
-    def __call__(self, *arguments: ArrayLike) -> ArrayLike:
-        columns = [x.ravel() for x in np.broadcast_arrays(*arguments, np.zeros(1))]
-        variables, parts = self._variables, []
-        for first in range(0, len(columns[-1]), _CYTHON_AT_ONCE):
-            count = min(len(columns[-1]) - first, _CYTHON_AT_ONCE)
-            for name, column in zip(self._names, columns, strict=False):
-                variables[name].get_value()[:count] = column[first : first + count]
-            variables["N"].get_value()[0] = count
-            self._loop()
-            parts.append(variables["_result"].get_value()[:count].copy())
-        return np.concatenate(parts)

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from math import inf
 
 import numpy as np
-from brian2 import BrianObject, PoissonInput, SpikeGeneratorGroup, get_dimensions, get_unit
+from brian2 import BrianObject, PoissonInput, SpikeGeneratorGroup
 from numpy.typing import NDArray
 
 from cortex_sim.engine.adapter.arrays import buffer_of
 from cortex_sim.engine.adapter.code_objects import blaming
+from cortex_sim.engine.adapter.corrections import exact_text
 from cortex_sim.engine.adapter.scheduled import ROUNDING
 from cortex_sim.engine.ir.nodes import BrokenRule
 
@@ -80,7 +81,5 @@ def _check_poisson_input(source: PoissonInput) -> None:
                 "Use more inputs at a lower rate, or a shorter dt",
             )
     if not isinstance(source.weight, str):
-        # Brian2 writes the weight into the code with eight digits.
         before, _, _ = source.abstract_code.partition("()*")
-        unit = get_unit(get_dimensions(source.weight))
-        source.abstract_code = f"{before}()*({float(source.weight)!r}*{unit!r})"
+        source.abstract_code = f"{before}()*{exact_text(source.weight)}"

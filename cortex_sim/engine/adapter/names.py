@@ -21,7 +21,7 @@ type Namespace = Mapping[str, object]
 
 def as_number(value: object) -> Number | None:
     """Return `value` as a plain number, or None if it is not a single real one."""
-    if not isinstance(value, numbers.Number | np.ndarray | np.generic) or np.ndim(value):
+    if not isinstance(value, numbers.Number | np.ndarray | np.generic) or np.asarray(value).ndim:
         return None
     number = np.asarray(value).item()
     if not isinstance(number, bool | int | float):
@@ -67,8 +67,8 @@ class Resolver:
     Attributes
     ----------
     variables
-        Those that Brian2 has found. Others are added on demand, since Brian2 only looks for the
-        names that its own rewriting of the code leaves.
+        Those that Brian2 has found. Those of the equations, which it has not seen, are added on
+        demand.
     indices
         The name of each variable's index.
     externals

@@ -109,7 +109,12 @@ def _get_where(translator: Translator, statements: Statements, _: Keywords) -> R
     translator.run(statements[None])
     wanted["_variable"] = translator.names["_variable"].dtype
     update, read = _reading(translator, size, len(translator.names.owner), wanted)
-    return update, lambda: np.compress(*read())
+
+    def read_chosen() -> Values:
+        chosen, values = read()
+        return values[chosen]
+
+    return update, read_chosen
 
 
 def _get_indices(translator: Translator, statements: Statements, _: Keywords) -> Request:

@@ -14,12 +14,15 @@ from cortex_sim.engine.ir import operations
 from cortex_sim.engine.ir.arithmetic import (
     FALSE,
     ONE,
+    TRUE,
     ZERO,
+    applies,
     checked,
     compare,
     divide,
     load,
     multiply,
+    to_boolean,
 )
 from cortex_sim.engine.ir.code import Code
 from cortex_sim.engine.ir.factoring import factored
@@ -64,7 +67,11 @@ def _update(translator: Translator, statements: str, _: Keywords) -> Operation:
 def _threshold(translator: Translator, statements: str, keywords: Keywords) -> Operation:
     size = _over_all(translator)
     translator.run(statements)
-    code = translator.code(translator.value("_cond"))
+    fires, awake = to_boolean(translator.value("_cond")), TRUE
+    if keywords["_uses_refractory"]:
+        # Few neurons cross the threshold, so only those are asked whether they are refractory.
+        fires, awake = fires.operands if applies(fires, "logical_and") else (TRUE, fires)
+    code = translator.code(fires)
     if keywords["_uses_refractory"]:
         translator.assign("not_refractory", FALSE)
         translator.assign("lastspike", translator.value("t"))
@@ -75,7 +82,7 @@ def _threshold(translator: Translator, statements: str, keywords: Keywords) -> O
         too_high = compare("greater", rate, multiply(highest, Literal(ROUNDING)))
         translator.require(checked(rate, ZERO, highest, rule, too_high))
     space = buffer_of(_variable(keywords, "eventspace_variable"))
-    return operations.Threshold(code, size, space, translator.code())
+    return operations.Threshold(code, size, space, translator.code(condition=awake))
 
 
 def _reset(translator: Translator, statements: str, keywords: Keywords) -> Operation:

@@ -99,8 +99,8 @@ def whole_group(group: Group) -> Group:
 def connect_indices(synapses: Synapses, i: ArrayLike, j: ArrayLike, n: int, p: float) -> None:
     """Make `n` synapses from each of `i` to its `j`, with probability `p`."""
     synapses._connect_called = True
-    i, j, copies = map(np.atleast_1d, synapses._verify_connect_array_arguments(i, j, n))
-    for indices, name, group in ((i, "i", synapses.source), (j, "j", synapses.target)):
+    sources, targets, _ = map(np.atleast_1d, synapses._verify_connect_array_arguments(i, j, n))
+    for indices, name, group in ((sources, "i", synapses.source), (targets, "j", synapses.target)):
         for value in (indices.min(), indices.max()) if len(indices) else ():
             if not 0 <= value < len(group):
                 raise IndexError(
@@ -108,13 +108,16 @@ def connect_indices(synapses: Synapses, i: ArrayLike, j: ArrayLike, n: int, p: f
                     f"allowed range from 0 to {len(group) - 1} of '{group.name}'"
                 )
     if p != 1:
-        kept = np.random.rand(len(i)) < p  # noqa: NPY002
-        i, j, copies = i[kept], j[kept], copies[kept]
-    known = _make_room(synapses, len(i) * n)
-    for name, indices, group in ((SOURCES, i, synapses.source), (TARGETS, j, synapses.target)):
+        kept = np.random.rand(len(sources)) < p  # noqa: NPY002
+        sources, targets = sources[kept], targets[kept]
+    known = _make_room(synapses, len(sources) * n)
+    for name, indices, group in (
+        (SOURCES, sources, synapses.source),
+        (TARGETS, targets, synapses.target),
+    ):
         new = buffer_of(synapses.variables[name]).contents[known:]
         np.add(
-            indices if n == 1 else indices.repeat(copies),
+            indices if n == 1 else indices.repeat(n),
             _offset(group),
             new,
             dtype=np.int32,

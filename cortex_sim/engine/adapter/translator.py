@@ -109,7 +109,7 @@ class Translator:
 
     def assign(self, name: str, value: Node) -> None:
         """Give a variable a new value, unless it is held, as a refractory neuron's is."""
-        self._write(name, select(self._may_write(name), value, self.value(name)))
+        self._write(name, select(self.may_write(name), value, self.value(name)))
 
     def require(self, node: Node) -> None:
         """Make sure that a check or a call happens, even if nothing uses its value."""
@@ -187,7 +187,7 @@ class Translator:
         temporary = variable is None or isinstance(variable, AuxiliaryVariable)
         if not (temporary or isinstance(variable, ArrayVariable)):
             raise SyntaxError(f"'{name}' is not a variable that code can write to")
-        allowed, element = TRUE if temporary else self._may_write(name), self.random_element
+        allowed, element = TRUE if temporary else self.may_write(name), self.random_element
         if not temporary and not self._index(name).varies:
             self.random_element = _FIRST
         value, self.random_element = self._parse(tree, allowed, object()), element
@@ -203,7 +203,8 @@ class Translator:
                 name, value if allowed is TRUE else select(allowed, value, self.value(name))
             )
 
-    def _may_write(self, name: str) -> Node:
+    def may_write(self, name: str) -> Node:
+        """Return the condition under which a write to a variable takes effect."""
         flag = self.names[name].conditional_write
         if flag is None or self.immediate or flag.name in self.unconditional:
             return TRUE

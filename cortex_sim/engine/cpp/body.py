@@ -55,7 +55,8 @@ class Body:
 
     def prefetch(self, index: str) -> str:
         """Return code that asks memory for the values of element `index`."""
-        accesses = [*(x for x in self.plan.nodes if isinstance(x, Load)), *self.plan.code.stores]
+        loads = (node for node in self.plan.nodes if isinstance(node, Load))
+        accesses: list[Load | Store] = [*loads, *self.plan.code.stores]
         arrays = (access.array for access in accesses if access.index is ELEMENT)
         lines = {array.table if isinstance(array, Column) else array: array for array in arrays}
         places = (self._printer.arguments.element(array, index) for array in lines.values())
@@ -63,7 +64,8 @@ class Body:
 
     def _scope(self, vectorised: bool) -> Scope:
         plan = self.plan
-        return Scope(dict(plan.known), [], vectorised, plan.tables, plan.dt, plan.size)
+        in_block = vectorised and not plan.known
+        return Scope(dict(plan.known), [], vectorised, plan.tables, plan.dt, plan.size, in_block)
 
     def _new_slot(self, node: Node) -> str:
         kind = stored_type(node.array.dtype if isinstance(node, Load) else node.type.dtype)

@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from cortex_sim.engine.cpp.arguments import C_TYPES, Arguments
-from cortex_sim.engine.ir.arithmetic import MATHS, TRUE, to_float
+from cortex_sim.engine.ir.arithmetic import MATHS, TRUE, applies, to_float
 from cortex_sim.engine.ir.factoring import Product
 from cortex_sim.engine.ir.nodes import (
     CANDIDATE,
@@ -36,6 +36,8 @@ _OPERATORS = {
     **{name: f"{name}({{0}})" for name in (*MATHS, "trunc")},
     **{name: f"cx::{name}({{0}}, {{1}})" for name in ("floor_divide", "modulo", "remainder")},
     **{name: f"cx::{name}<{{type}}>({{0}}, {{1}})" for name in ("minimum", "maximum")},
+    "exprel": "cx::exprel({0})",
+    "is_small": "fabs({0}) < {1}",
     "add": "{type}({0}) + {1}",
     "subtract": "{type}({0}) - {1}",
     "multiply": "{type}({0}) * {1}",
@@ -71,6 +73,8 @@ class Scope:
         The exponentials that come from a table, and the time step of those tables.
     size
         The number of elements, if each is to remember its own matrix exponential.
+    in_block
+        Whether the element is ``_k``, within a block from ``_first``.
     """
 
     names: dict[Node, str] = field(default_factory=dict)
@@ -79,6 +83,7 @@ class Scope:
     tables: Mapping[Node, Product] = field(default_factory=dict)
     dt: Node | None = None
     size: Node | None = None
+    in_block: bool = False
 
     def take(self) -> str:
         """Return the lines printed since the last call."""
@@ -182,10 +187,14 @@ class Printer:
             case Apply("to_float", _, (operand,)) if _fits_32_bits(operand):
                 return f"double(int32_t({operands[0]}))"  # AVX2 cannot convert from 64 bits.
             case Apply(operator, result):
-                select = "select" if scope.vectorised else "blend"
+                predictable = applies(node.operands[0], "is_small")
+                select = "select" if scope.vectorised or predictable else "blend"
                 return _OPERATORS[operator].format(*operands, type=C_TYPES[result], select=select)
             case Random(distribution, site, table):
                 bits = f"cx::bits({self._stream(site)}, {operands[0]})"
+                if scope.in_block and node.operands[0] is ELEMENT:
+                    start = f"{self._stream(site)} + cx::STRIDE * _first"
+                    bits = f"cx::bits({start} + cx::STRIDES.of[_k - _first], 0)"
                 if table is not None:
                     mask = self.arguments.number(Parameter(len(table) - 1))
                     operands += [self.arguments.pointer(table), mask]

@@ -30,6 +30,8 @@ _AT_ONCE = 1 << 15  # elements, so that temporary arrays stay in the cache
 _OPERATORS: dict[str, Callable[..., ArrayLike]] = {
     # The other operators have NumPy's names.
     "select": np.where,
+    "exprel": lambda x: np.where(x == 0, 1, np.expm1(x) / np.minimum(x, 1e3)),
+    "is_small": lambda x, bound: np.abs(x) < bound,
     "modulo": np.mod,
     "minimum": lambda a, b: np.where(a > b, b, a),
     "maximum": lambda a, b: np.where(a < b, b, a),
@@ -100,8 +102,9 @@ class Evaluation:
     def store(self, stores: Iterable[Store]) -> None:
         """Make `stores`, whose values and indices must already have been computed."""
         with np.errstate(all="ignore"):
-            for array, index, value in stores:
-                array.contents[self[index]] = self[value].astype(array.dtype)
+            for store in stores:
+                array = store.array
+                array.contents[self[store.index]] = self[store.value].astype(array.dtype)
 
     def _compute(self, node: Node) -> ArrayLike:
         operands = [self._values[operand] for operand in node.operands]
@@ -149,7 +152,7 @@ def _call(call: Call, when: Values, elements: Values, *arguments: Values) -> Val
     shape = np.broadcast_shapes(when.shape, elements.shape, *(x.shape for x in arguments))
     result, wanted = np.zeros(shape, call.type.dtype), np.broadcast_to(when, shape)
     if wanted.any():
-        given = [x[wanted] if x.ndim else x[()] for x in arguments]
+        given: list[ArrayLike] = [x[wanted] if x.ndim else x[()] for x in arguments]
         if call.function.takes_element:
             given.append(elements[wanted] if elements.ndim else np.int64(1))
         with np.errstate(all="warn", under="ignore"):

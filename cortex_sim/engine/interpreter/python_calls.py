@@ -14,7 +14,7 @@ from cortex_sim.engine.ir.nodes import ELEMENT, Call, Node
 from cortex_sim.engine.ir.operations import Deliver, Operation, RecordEvents, Reset
 from cortex_sim.engine.storage.buffers import Buffer
 
-type PythonStep = Callable[[Draws], None]
+type PythonStep = Callable[[Draws], object]
 
 
 def split_off_python(operation: Operation) -> tuple[PythonStep | None, Operation]:
@@ -29,7 +29,9 @@ def split_off_python(operation: Operation) -> tuple[PythonStep | None, Operation
     if any(Code(outputs=tuple(code.calls)).reads(array) for array in code.carried()):
         return partial(_run_whole, operation), replace(operation, code=Code())
     results = {call: Buffer(1, call.type.dtype) for call in code.calls}
-    loads = {call: load(array, ELEMENT if call.varies else None) for call, array in results.items()}
+    loads: dict[Node, Node] = {
+        call: load(array, ELEMENT if call.varies else None) for call, array in results.items()
+    }
     return partial(_call_ahead, operation, results), replace(operation, code=code.replacing(loads))
 
 

@@ -7,7 +7,6 @@ simpler ones are, which leaves few operators for C++ and NumPy to agree on.
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from math import factorial
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -30,10 +29,11 @@ UNIT = Literal(1)
 """The factor that `multiply` leaves out."""
 MATHS = (
     *("sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "acos", "atan"),
-    *("exp", "expm1", "log", "log1p", "log10", "sqrt", "ceil", "floor"),
+    *("exp", "expm1", "log", "log1p", "log10", "sqrt", "ceil", "floor", "exprel"),
 )
-"""The functions of one float that C and NumPy both have under these names."""
+"""The functions of one float, by their names in C. ``exprel(x)`` is ``(exp(x) - 1) / x``."""
 
+_MINUS_UNIT = Literal(-1)
 _LARGEST_UNROLLED_POWER = 8
 _SAME_IN_FLOATS = {"add", "subtract", "multiply", "negative", "abs", "minimum", "maximum"}
 
@@ -123,6 +123,8 @@ def multiply(left: Node, right: Node) -> Node:
     """Return the product."""
     if UNIT in (left, right):
         return _alike(right if left is UNIT else left)[0]
+    if _MINUS_UNIT in (left, right):
+        return negative(_alike(right if left is _MINUS_UNIT else left)[0])
     return _on_numbers("multiply", left, right)
 
 
@@ -231,13 +233,12 @@ def polynomial(coefficients: Sequence[float], x: Node) -> Node:
     return result
 
 
-def exprel(x: Node) -> Node:
-    """Return ``(exp(x) - 1) / x``. Near 0, where that would cancel, this is its Taylor series."""
-    x = to_float(x)
-    series = polynomial([1 / factorial(k + 1) for k in range(9)], x)
-    # The bound on the divisor makes infinity give infinity, not NaN.
-    quotient = divide(subtract(maths("exp", x), ONE), minimum(x, Literal(1e3)))
-    return select(compare("less", absolute(x), Literal(0.08)), series, quotient)
+def is_small(x: Node, bound: float) -> Node:
+    """Return ``abs(x) < bound``, to choose between two forms of one smooth function.
+
+    Unlike a comparison that a user wrote, it may be rounded either way.
+    """
+    return Apply("is_small", Type.BOOLEAN, (to_float(x), Literal(bound)))
 
 
 def sign(x: Node) -> Node:
@@ -255,7 +256,7 @@ def reaches_steps(time: Node, dt: Node, steps: Node) -> Node:
 
     This is the refractory test, which every neuron makes on every step.
     """
-    whole = maths("ceil", steps)
+    whole = maths("ceil", steps) if steps.type is Type.FLOAT else to_float(steps)
     # `timestep` rounds towards zero, so below zero a step is reached one earlier.
     least = select(compare("greater", whole, ZERO), whole, subtract(whole, ONE))
     return compare("greater_equal", _nudged(time, dt), multiply(least, dt))
@@ -270,7 +271,6 @@ FUNCTIONS: dict[str, Callable[..., Node]] = {
     **{f"arc{name}": partial(maths, f"a{name}") for name in ("sin", "cos", "tan")},
     "abs": absolute,
     "clip": lambda x, low, high: minimum(maximum(x, low), high),
-    "exprel": exprel,
     "int": to_integer,
     "sign": sign,
     "timestep": timestep,

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 from cortex_sim.engine.ir.arithmetic import TRUE, applies, as_stored, compare, load, select
 from cortex_sim.engine.ir.nodes import ELEMENT, Call, Load, Node, Random, substitute, walk
 from cortex_sim.engine.storage.buffers import Array
 
 
-class Store(NamedTuple):
+@dataclass(frozen=True)
+class Store:
     """Writes `value` to the element of `array` at `index`."""
 
     array: Array
@@ -71,7 +71,7 @@ class Code:
         new = substitute(self.roots, values)
         return replace(
             self,
-            stores=tuple(Store(array, new[i], new[value]) for array, i, value in self.stores),
+            stores=tuple(Store(x.array, new[x.index], new[x.value]) for x in self.stores),
             outputs=tuple(new[node] for node in self.outputs),
             effects=tuple(new[node] for node in self.effects),
             condition=new[self.condition],

@@ -1,6 +1,7 @@
 """The derivative of an expression, for the cable equation's implicit step."""
 
 from collections.abc import Callable
+from math import factorial
 
 from cortex_sim.engine.ir.arithmetic import (
     ONE,
@@ -9,9 +10,11 @@ from cortex_sim.engine.ir.arithmetic import (
     add,
     compare,
     divide,
+    is_small,
     maths,
     multiply,
     negative,
+    polynomial,
     power,
     select,
     sign,
@@ -28,6 +31,11 @@ def _square(x: Node) -> Node:
 def _step(operator: str, left: Node, right: Node) -> tuple[Node, Node]:
     takes_right = compare(operator, left, right)
     return select(takes_right, ZERO, ONE), select(takes_right, ONE, ZERO)
+
+
+def _exprel_slope(y: Node, x: Node) -> tuple[Node]:
+    series = polynomial([(k + 1) / factorial(k + 2) for k in range(9)], x)
+    return (select(is_small(x, 0.08), series, divide(subtract(maths("exp", x), y), x)),)
 
 
 _PARTIALS: dict[str, Callable[..., tuple[Node, ...]]] = {
@@ -48,6 +56,7 @@ _PARTIALS: dict[str, Callable[..., tuple[Node, ...]]] = {
     "abs": lambda _, x: (sign(x),),
     "exp": lambda y, x: (y,),
     "expm1": lambda y, x: (add(y, ONE),),
+    "exprel": _exprel_slope,
     "log": lambda _, x: (divide(ONE, x),),
     "log1p": lambda _, x: (divide(ONE, add(ONE, x)),),
     "log10": lambda _, x: (divide(maths("log10", maths("exp", ONE)), x),),

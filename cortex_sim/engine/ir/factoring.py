@@ -10,7 +10,10 @@ from cortex_sim.engine.ir.arithmetic import UNIT, applies, divide, multiply, neg
 from cortex_sim.engine.ir.nodes import Apply, Node, Type, walk
 
 _PRODUCTS = ("multiply", "divide", "negative")
-_SMOOTH = ("add", "subtract", "abs", "minimum", "maximum", "exp", "expm1", "sin", "cos", "tanh")
+_SMOOTH = (
+    *("add", "subtract", "abs", "minimum", "maximum", "select"),
+    *("exp", "expm1", "exprel", "sin", "cos", "tanh"),
+)
 
 
 class Product(NamedTuple):
@@ -22,6 +25,8 @@ class Product(NamedTuple):
     @property
     def value(self) -> Node:
         """The product itself."""
+        if UNIT in (self.uniform, self.varying):
+            return self.varying if self.uniform is UNIT else self.uniform
         return multiply(self.uniform, self.varying)
 
 
@@ -34,24 +39,19 @@ def factored(root: Node) -> Product:
         elif applies(node, *_PRODUCTS):
             parts[node] = _product(node, *(parts[operand] for operand in node.operands))
         else:
-            operands = tuple(
-                parts[operand].value if operand.type is Type.FLOAT else operand
-                for operand in node.operands
-            )
+            operands = tuple(parts[operand].value for operand in node.operands)
             parts[node] = Product(UNIT, node.with_operands(operands))
     return parts[root]
 
 
 def _stays(node: Node) -> bool:
-    changeable = node.type is Type.FLOAT and applies(node, *_PRODUCTS, *_SMOOTH, "select")
-    return not (node.varies and changeable)
+    changeable = node.type is Type.FLOAT and applies(node, *_PRODUCTS, *_SMOOTH)
+    return not (node.varies and (changeable or applies(node, "is_small")))
 
 
 def _product(node: Node, left: Product, right: Product | None = None) -> Product:
     assert isinstance(node, Apply)
     if right is None:
-        if left.uniform is UNIT:
-            return Product(UNIT, negative(left.varying))
         return Product(negative(left.uniform), left.varying)
     if node.operator == "multiply":
         return Product(multiply(left.uniform, right.uniform), multiply(left.varying, right.varying))

@@ -14,6 +14,7 @@ from cortex_sim.engine.ir.arithmetic import (
     to_float,
     total,
 )
+from cortex_sim.engine.ir.factoring import factored
 from cortex_sim.engine.ir.linear import Terms, exact_step, has_resting_point, linear_terms
 from cortex_sim.engine.ir.nodes import Call, Literal, Node, Random, Symbol, substitute, walk
 
@@ -58,7 +59,8 @@ class Equations:
 
 
 def _moved(change: State, share: Node = UNIT) -> State:
-    return {variable: add(variable, multiply(share, by)) for variable, by in change.items()}
+    # Factoring a stage here also spares the divisions where it goes into a user's function.
+    return {x: add(x, factored(multiply(share, by)).value) for x, by in change.items()}
 
 
 def _is_steady(value: Node) -> bool:

@@ -18,15 +18,16 @@ from cortex_sim.engine.ir.arithmetic import (
     ONE,
     UNIT,
     ZERO,
-    absolute,
     add,
     applies,
     assume,
     compare,
     divide,
+    is_small,
     maths,
     multiply,
     negative,
+    polynomial,
     select,
     subtract,
     to_float,
@@ -34,12 +35,12 @@ from cortex_sim.engine.ir.arithmetic import (
 )
 from cortex_sim.engine.ir.nodes import (
     Apply,
+    Call,
     Literal,
     MatrixEntry,
     MatrixExponential,
     Node,
     Symbol,
-    rewrite,
     walk,
 )
 
@@ -151,19 +152,22 @@ def _with_finite_rates(system: System) -> System:
     rates = [terms[variable] for variable, terms in system.items() if variable in terms]
     divisors = {
         node.operands[1]
-        for node in walk(rates, stop=lambda node: applies(node, *MATHS))
-        if applies(node, "divide")
-        and not any(applies(part, *MATHS) for part in walk([node.operands[1]]))
+        for node in walk(rates, stop=_is_function)
+        if applies(node, "divide") and not any(map(_is_function, walk([node.operands[1]])))
     }
 
-    def guard(node: Node) -> Node:
-        if not (applies(node, "divide") and node.operands[1] in divisors):
-            return node
-        dividend, divisor = node.operands
-        return divide(dividend, select(compare("equal", divisor, ZERO), _NEARLY_ZERO, divisor))
-
-    new = rewrite((factor for terms in system.values() for factor in terms.values()), guard)
+    factors = [factor for terms in system.values() for factor in terms.values()]
+    new: dict[Node, Node] = {}
+    for node in walk(factors, stop=_is_function):
+        operands = [new.get(operand, operand) for operand in node.operands]
+        if applies(node, "divide") and node.operands[1] in divisors:
+            operands[1] = select(compare("equal", operands[1], ZERO), _NEARLY_ZERO, operands[1])
+        new[node] = node if _is_function(node) else node.with_operands(tuple(operands))
     return {x: {key: new[factor] for key, factor in terms.items()} for x, terms in system.items()}
+
+
+def _is_function(node: Node) -> bool:
+    return isinstance(node, Call) or applies(node, *MATHS)
 
 
 def _solve(system: System, step: Node) -> dict[Node, Node]:
@@ -222,7 +226,7 @@ def _divided_difference(rates: list[Node], step: Node) -> Node:
             for _ in range(order):
                 series = multiply(series, step)
             quotient = divide(subtract(previous[first + 1], previous[first]), gaps[-1])
-            close = compare("less", absolute(exponents[-1]), Literal(near))
+            close = is_small(exponents[-1], near)
             column.append(select(close, series, quotient))
     return column[0]
 
@@ -233,6 +237,8 @@ def _gap(rate: Node, base: Node) -> Node:
 
 def _series(points: list[Node], terms: int) -> Node:
     """Return the Taylor series of the divided difference of exp over 0 and `points`."""
+    if len(points) == 1:
+        return polynomial([1 / factorial(m + 1) for m in range(terms)], points[0])
     # `sums[m]` becomes the sum of all products of m of the points, with repeats.
     sums: list[Node] = [UNIT]
     for point in points:

@@ -69,7 +69,7 @@ class Node:
         called uniform, and is computed once, ahead of the loop.
     """
 
-    operands: tuple[Node, ...] = ()
+    operands: tuple[Node, ...]
     type: Type
     varies: bool
 
@@ -78,20 +78,19 @@ class Node:
         if operands == self.operands:
             return self
         others = (getattr(self, name) for name in self.__match_args__[:-1])  # type: ignore[attr-defined]
-        return type(self)(*others, operands)
+        make: Callable[..., Node] = type(self)
+        return make(*others, operands)
 
     def _derive(self, value_type: Type, varies: bool = False) -> None:
-        varies = varies or any(operand.varies for operand in self.operands)
+        operands = vars(self).setdefault("operands", ())
+        varies = varies or any(operand.varies for operand in operands)
         vars(self).update(type=value_type, varies=varies)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self.operands)} operands>"
 
 
-_node = dataclass(frozen=True, eq=False, repr=False)
-
-
-@_node
+@dataclass(frozen=True, eq=False, repr=False)
 class Literal(Node, metaclass=_Interned):
     """A number that is written in the model's code."""
 
@@ -109,7 +108,7 @@ class Parameter(Node):
         self._derive(Type.of(type(value)))
 
 
-@_node
+@dataclass(frozen=True, eq=False, repr=False)
 class Index(Node, metaclass=_Interned):
     """The counter of a loop."""
 
@@ -125,7 +124,7 @@ CANDIDATE = Index("candidate")
 """In ``connect``, the variable of the generator expression."""
 
 
-@_node
+@dataclass(frozen=True, eq=False, repr=False)
 class Symbol(Node, metaclass=_Interned):
     """Stands for a state variable, the time or a noise term while equations are solved."""
 
@@ -135,7 +134,7 @@ class Symbol(Node, metaclass=_Interned):
         self._derive(Type.FLOAT, varies=True)
 
 
-@_node
+@dataclass(frozen=True, eq=False, repr=False)
 class Length(Node, metaclass=_Interned):
     """The present number of elements of an array."""
 
@@ -145,7 +144,7 @@ class Length(Node, metaclass=_Interned):
         self._derive(Type.INTEGER)
 
 
-@_node
+@dataclass(frozen=True, eq=False, repr=False)
 class Load(Node, metaclass=_Interned):
     """An element of an array, as it was when the iteration began. Its one operand is the index."""
 
@@ -161,7 +160,7 @@ class Load(Node, metaclass=_Interned):
         return self.operands[0]
 
 
-@_node
+@dataclass(frozen=True, eq=False, repr=False)
 class Apply(Node, metaclass=_Interned):
     """One of the operators in `arithmetic`, on operands that already have the right types."""
 
@@ -176,7 +175,7 @@ class Apply(Node, metaclass=_Interned):
 type Distribution = OneOf["bits", "uniform", "normal", "poisson", "tabulated"]
 
 
-@_node
+@dataclass(frozen=True, eq=False, repr=False)
 class Random(Node, metaclass=_Interned):
     """A random number. The operands are the element that it is for, and a Poisson draw's mean.
 
@@ -246,7 +245,7 @@ class UserFunction:
     python: OnArrays = field(repr=False)
 
 
-@_node
+@dataclass(frozen=True, eq=False, repr=False)
 class Call(Node, metaclass=_Interned):
     """A call of a user's function.
 
@@ -283,7 +282,7 @@ class Rule:
         return BrokenRule(self.error, text)
 
 
-@_node
+@dataclass(frozen=True, eq=False, repr=False)
 class Checked(Node, metaclass=_Interned):
     """A value that stops the simulation unless it lies within limits.
 
@@ -298,7 +297,7 @@ class Checked(Node, metaclass=_Interned):
         self._derive(self.operands[1].type)
 
 
-@_node
+@dataclass(frozen=True, eq=False, repr=False)
 class MatrixExponential(Node, metaclass=_Interned):
     """The exponential of a square matrix, whose entries are the operands, row by row."""
 
@@ -309,7 +308,7 @@ class MatrixExponential(Node, metaclass=_Interned):
         self._derive(Type.FLOAT)
 
 
-@_node
+@dataclass(frozen=True, eq=False, repr=False)
 class MatrixEntry(Node, metaclass=_Interned):
     """The entry at `position`, counted row by row, of the operand, a `MatrixExponential`."""
 

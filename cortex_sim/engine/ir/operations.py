@@ -63,7 +63,10 @@ class Update(Operation):
 
 @dataclass(frozen=True)
 class Threshold(Operation):
-    """Lists in `space` the neurons for which the output is true, and runs `on_event` for them."""
+    """Lists in `space` the neurons for which the output is true, and runs `on_event` for them.
+
+    A neuron for which the condition of `on_event` is false is left out.
+    """
 
     size: Node
     space: Buffer

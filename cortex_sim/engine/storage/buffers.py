@@ -12,11 +12,12 @@ from math import prod
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
 from cortex_sim.engine.cpp import support
 
-type Values = NDArray[np.generic]
+type Values = np.ndarray
+"""An array with the type of its variable, which is only known at run time."""
 
 _CACHE_LINE = 64
 _ADDRESS, _LENGTH, _CAPACITY = range(3)  # as in `cx::Array`

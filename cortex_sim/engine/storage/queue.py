@@ -11,7 +11,7 @@ from cortex_sim.engine.storage.buffers import Buffer
 from cortex_sim.engine.storage.layout import Layout
 
 # These are as in templates/queue.h.
-_SLOT_WORDS, _CHUNK_WORDS, _CHUNK_ENTRIES = 3, 64, 20
+_SLOT_WORDS, _CHUNK_WORDS, _CHUNK_ENTRIES = 2, 64, 20
 _NOW, _FREE_CHUNK, _ENTRIES, _SLOT_BITS = range(4)
 _MOST_SLOT_BITS = 12
 
@@ -71,7 +71,7 @@ class SpikeQueue:
         self.wiring: Wiring | None = None
         self.layout = Layout()
         self.state, self.due = Buffer(4, np.int64), Buffer((0, 2), np.int32)
-        self.slots = Buffer((1, _SLOT_WORDS), np.int32)
+        self.slots = Buffer((1, _SLOT_WORDS), np.int64)
         self.chunks = Buffer((1, _CHUNK_WORDS), np.int32)
         self._made_from: tuple[float, ...] = ()
         self._dt = 0.0
@@ -128,7 +128,7 @@ class SpikeQueue:
         """Start a new wheel from `pending`, with one entry for each stretch of a bundle."""
         bits = min(self.layout.longest_delay.bit_length(), _MOST_SLOT_BITS)
         self.state[:] = 0, 0, 0, bits
-        self.slots.take(np.zeros((1 << bits, _SLOT_WORDS), np.int32))
+        self.slots.take(np.zeros((1 << bits, _SLOT_WORDS), np.int64))
         self.chunks.resize(1)  # The first chunk is never used, so that 0 can stand for none.
         if not len(pending.steps):
             return

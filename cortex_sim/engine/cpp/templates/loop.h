@@ -6,6 +6,12 @@ namespace cx {
 // Elements are always taken in the same blocks, so that the thread count changes no rounding.
 constexpr int64_t BLOCK = 128;
 
+// STRIDE times each place in a block. Without AVX-512, loading that is much quicker than multiplying.
+static constexpr struct Strides {
+    alignas(64) uint64_t of[BLOCK] = {};
+    constexpr Strides() { for (int64_t k = 0; k < BLOCK; k++) of[k] = STRIDE * k; }
+} STRIDES;
+
 // Marks the clocks that tick next, and tells whether the run goes on.
 CX_INLINE bool find_due(Loop* loop) {
     Clock *const clocks = loop->clocks, *const end = clocks + loop->clock_count, *first = clocks;
@@ -124,14 +130,13 @@ struct Events {
     }
 };
 
-// One bit for each of 64 bytes that are 0 or 1.
-CX_INLINE uint64_t pack(const char* flags) {
-    uint64_t words[8], any = 0, mask = 0;
-    memcpy(words, flags, 64);
-    for (uint64_t word : words) any |= word;
-    if (any)
-        for (int w = 0; w < 8; w++) mask |= (words[w] * 0x0102040810204080 >> 56) << 8 * w;
-    return mask;
+// One bit for each of 32 flags that have all of their bits set or none.
+CX_INLINE uint64_t pack(const int64_t* flags) {
+    using Four = uint64_t __attribute__((vector_size(32), may_alias));
+    Four mask = {};
+#pragma GCC unroll 8
+    for (int k = 0; k < 32; k += 4) mask |= *(const Four*)(flags + k) & Four{1, 2, 4, 8} << k;
+    return mask[0] | mask[1] | mask[2] | mask[3];
 }
 
 // How many of the next `n` synapses, in eights, go from one neuron to consecutive ones.

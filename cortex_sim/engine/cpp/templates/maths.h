@@ -57,6 +57,13 @@ CX_INLINE int64_t absolute(int64_t x) { return x < 0 ? -x : x; }
 CX_INLINE int64_t to_integer(double x) { return int64_t(select(fabs(x) < 0x1p63, x, -0x1p63)); }
 CX_INLINE int32_t to_integer(bool x) { return x; }
 
+// (exp(x) - 1) / x. Near 0, where the subtraction would cancel, its Taylor series.
+CX_INLINE double exprel(double x) {
+    const double tail = 1. / 120 + x * (1. / 720 + x * (1. / 5040 + x * (1. / 40320 + x * (1. / 362880))));
+    const double series = 1 + x * (1. / 2 + x * (1. / 6 + x * (1. / 24 + x * tail)));
+    return select(fabs(x) < 0.08, series, (exp(x) - 1) / minimum(x, 1e3));
+}
+
 // exp(rate * elapsed), from two tables where `elapsed` is a whole number of steps.
 struct Decay {
     const double *fine, *coarse;

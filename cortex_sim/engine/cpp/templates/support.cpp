@@ -29,6 +29,7 @@ CX_EXPORT void place_keys(const int32_t* keys, int64_t n, int32_t* next, int32_t
 CX_EXPORT void fill_queue(cx::Array* state, cx::Array* slots, cx::Array* chunks, const int64_t* entries, int64_t n) {
     cx::Queue queue(state, slots, chunks);
     for (int64_t k = 0; k < 3 * n; k += 3) queue.push(entries[k], entries[k + 1], entries[k + 2]);
+    queue.state.entries += n;
 }
 
 // Lists the entries of the next `count` slots in that form, and returns their number.
@@ -39,7 +40,7 @@ CX_EXPORT int64_t list_queue(cx::Array* state, cx::Array* slots, cx::Array* chun
         queue.visit(queue.slot(delay), [&](const cx::Queue::Bundle& bundle) {
             *next++ = bundle.start, *next++ = bundle.stop;
             *next++ = delay + (int64_t(bundle.laps) << queue.bits);
-        }, [](int32_t) {});
+        }, [](int64_t) {});
     return (next - entries) / 3;
 }
 

@@ -16,14 +16,14 @@
 {% set divisible = body.plan.independent and not (body.plan.vectorised and body.plan.costly) %}
 {{ queue(op.queue) }}
 if (_queue.skip_if_idle()) return;
-if (!cx::has_room(_loop, {{ header(op.queue.due) }}, _queue.entries())) return;
+if (!cx::has_room(_loop, {{ header(op.queue.due) }}, _queue.state.entries)) return;
 if (!cx::has_room(_loop, {{ header(op.queue.chunks) }}, _queue.chunks_for(0))) return;
 const int32_t* const _entries = {{ pointer(op.queue.due) }};
-const int32_t* const _end = _queue.take({{ pointer(op.queue.due) }});
+int64_t _count;
+const int32_t* const _end = _queue.take({{ pointer(op.queue.due) }}, _count);
+const int64_t _total = _count;
 if (_entries == _end) return;
 {{ preamble }}
-int64_t _total = 0;
-for (const int32_t* _entry = _entries; _entry < _end; _entry += 2) _total += _entry[1] - _entry[0];
 const int64_t _neurons = {{ pointer(layout.neurons) }}[0];
 _loop->work += _total;
 cx::share(_loop, {{ "_neurons >= 256 && _total >= 512 && _total >= 8 * (_end - _entries)" if divisible else "false" }}, [=](int64_t _part, int64_t _parts) {

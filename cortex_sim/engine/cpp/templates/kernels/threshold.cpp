@@ -11,13 +11,16 @@ int64_t _ends[cx::MOST_THREADS][16], (*const _end)[16] = _ends;
 {% call shared(body) %}
 int64_t _count = _from;
 {% call blocks("_from", "_to") %}
-// Test a block with vector instructions, then search the few that hold an event.
-alignas(64) char _fired[cx::BLOCK] = {};
-{{ block(body, "_k", "_fired[_k - _first] = %s;" % body.outputs[0]) }}
-for (int64_t _word = 0; _word < cx::BLOCK; _word += 64)
+// Test a block with vector instructions, then search the few that hold an event. The flags are as
+// wide as the values that they come from, since narrowing them would cost more than the test.
+alignas(64) int64_t _fired[cx::BLOCK];
+{{ block(body, "_k", "_fired[_k - _first] = -int64_t(%s);" % body.outputs[0]) }}
+for (int64_t _k = _last - _first; _k % 32; _k++) _fired[_k] = 0;
+for (int64_t _word = 0; _word < _last - _first; _word += 32)
     for (uint64_t _mask = cx::pack(_fired + _word); _mask; _mask &= _mask - 1) {
-        const int64_t _idx = {{ space }}[_count++] = _first + _word + __builtin_ctzll(_mask);
+        const int64_t _idx = _first + _word + __builtin_ctzll(_mask);
         {{ on_event.inside | indent(8) }}
+        {{ space }}[_count++] = _idx;
     }
 {% endcall %}
 *_end[_part] = _count;
