@@ -28,6 +28,7 @@ from brian2.synapses.synapses import SynapticPathway
 
 from cortex_sim.backends.active import active, overriding
 from cortex_sim.backends.targets import Target
+from cortex_sim.engine.adapter.solutions import solving_for_standalone
 from cortex_sim.engine.adapter.standalone import forget_push_code, renamed, without_rows
 
 _LEAST_TABLE = 1 << 20  # values
@@ -155,10 +156,7 @@ def generating(
         names = [f"o{k:04}_{each.__class__.__name__.lower()}" for k, each in enumerate(owners)]
         # brian2cuda counts delays on the clock of this name.
         ticking = ["defaultclock", *(f"clock{k}" for k in range(1, len(clocks)))]
-        everything = [network, *owners, *clocks]
-        stack.enter_context(
-            renamed(dict(zip(everything, ["network", *names, *ticking], strict=True)))
-        )
+        stack.enter_context(renamed([network, *owners, *clocks], ["network", *names, *ticking]))
         for each in [*clocks, *owners]:
             for _, variable in sorted(getattr(each, "variables", {}).items()):
                 generator.declare(variable)
@@ -167,7 +165,9 @@ def generating(
         generator.synapses |= {each for each in objects if isinstance(each, Synapses)}
         # The generator moves the network on, as if its program had run.
         same_time = overriding(vars(network), {"t_": network.t_})
-        with active(generator), target.settings(), _quietly(), same_time:
+        namespace = dict(namespace)
+        solving = solving_for_standalone(objects, namespace)
+        with active(generator), target.settings(), _quietly(), same_time, solving:
             generator.network_run(network, duration, namespace=namespace)
             generator.build(str(folder), compile=False)
         generator.schedule = [

@@ -190,3 +190,32 @@ class TestRefusals:
             with pytest.raises(KeyboardInterrupt):
                 network.run(1000 * second, report=interrupt)
             assert (network.t_, neurons.ticks[0], monitors[0].num_spikes) == (0, 0, 0)
+
+
+def test_equations_are_solved_as_on_the_engine(backend):
+    """Brian2's own solutions of these are NaN."""
+
+    def final_state(name):
+        with use_backend(name):
+            constants = {"p": 100 * Hz, "q": -80 * Hz, "r": -10 * Hz, "none": 0 * ms}
+            chain = NeuronGroup(
+                2,
+                """dv/dt = (g + 1 / exprel(u + 4.0) - v) / (10*ms) : 1 (unless refractory)
+                dg/dt = -g / own : 1
+                own : second
+                u : 1""",
+                threshold="v > 0.5",
+                reset="v = 0",
+                refractory=1 * ms,
+            )
+            chain.g, chain.u, chain.own = 1, -4, [5, 10] * ms
+            spring = NeuronGroup(1, "dx/dt = p * y : 1\ndy/dt = q * x + r * y : 1")
+            spring.x = 1
+            synapses = Synapses(
+                chain, chain, "dz/dt = (1 - z) / none : 1 (event-driven)", on_pre="g += z\nz = 0"
+            )
+            synapses.connect(j="i")
+            Network(chain, spring, synapses).run(10 * ms, namespace=constants)
+            return np.r_[chain.v[:], chain.g[:], spring.x[:], spring.y[:]]
+
+    assert_allclose(final_state(backend), final_state("cpu"), rtol=1e-9, equal_nan=False)

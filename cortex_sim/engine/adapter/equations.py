@@ -84,6 +84,11 @@ def write_pathway_code(pathway: synapses.SynapticPathway, namespace: Mapping[str
     pathway.abstract_code = "\n".join(lines) + "\n"
 
 
+def has_marker(statements: str) -> bool:
+    """Return whether `statements` have a marker in the place of a solution."""
+    return _ON_CLOCK in statements or _ON_EVENT in statements
+
+
 def follow(translator: Translator, statements: str) -> None:
     """Follow `statements`, and integrate the owner's equations where they have a marker."""
     marker = _ON_CLOCK if _ON_CLOCK in statements else _ON_EVENT

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from brian2 import DEFAULT_FUNCTIONS, BinomialFunction, Function, TimedArray
@@ -101,10 +101,16 @@ class Table:
         return load(self._memory, index)
 
 
-def user_function(function: Function, name: str, owner: Group, highest: Type) -> UserFunction:
-    """Describe a user's function. `highest` is the widest type among its arguments."""
+def result_type(function: Function, arguments: Sequence[Node]) -> Type:
+    """Return the type of a function's result for these arguments."""
     declared = "boolean" if function._returns_bool else function._return_type
-    result = highest if declared == "highest" else TYPES.get(declared, Type.FLOAT)
+    if declared == "highest":
+        return max(argument.type for argument in arguments)
+    return TYPES.get(declared, Type.FLOAT)
+
+
+def user_function(function: Function, name: str, owner: Group, result: Type) -> UserFunction:
+    """Describe a user's function, whose result has the given type."""
     cpp = _CppReader(owner).read(function, name) if "cpp" in function.implementations else None
     python: OnArrays
     if cpp is None and "cython" in function.implementations:

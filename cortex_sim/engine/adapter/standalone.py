@@ -1,6 +1,6 @@
 """What a backend needs of Brian2's private names to have it generate a standalone program."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from brian2 import BrianObjectException
@@ -10,20 +10,19 @@ from brian2.synapses.synapses import SynapticPathway
 
 
 @contextmanager
-def renamed(names: Mapping[Nameable, str]) -> Iterator[None]:
-    """Within the block, objects have other `names`. An error from it has the user's own."""
-    own = {each: each.name for each in names}
+def renamed(objects: Sequence[Nameable], names: Sequence[str]) -> Iterator[None]:
+    """Within the block, `objects` have other `names`. An error from it has the user's own."""
+    own = {name: each.name for each, name in zip(objects, names, strict=True)}
     try:
-        for each, name in names.items():
+        for each, name in zip(objects, names, strict=True):
             vars(each)["_name"] = name
         yield
     except BrianObjectException as error:
-        given = {name: own[each] for each, name in names.items()}
-        error._brian_objname = given.get(error._brian_objname, error._brian_objname)
+        error._brian_objname = own.get(error._brian_objname, error._brian_objname)
         raise
     finally:
-        for each, name in own.items():
-            vars(each)["_name"] = name
+        for each, name in zip(objects, names, strict=True):
+            vars(each)["_name"] = own[name]
 
 
 @contextmanager

@@ -151,8 +151,7 @@ class Translator:
         function = self.names[name]
         if not isinstance(function, Function):
             raise TypeError(f"'{name}' is called, but is not a function")
-        if self.held_dt and TIME in arguments and function.is_locally_constant(self.held_dt):
-            arguments = [HELD_TIME if argument is TIME else argument for argument in arguments]
+        arguments = self._holding_time(function, arguments)
         default, element = functions.default_name(function), self.random_element
         if default in arithmetic.FUNCTIONS:
             return arithmetic.FUNCTIONS[default](*arguments)
@@ -165,16 +164,22 @@ class Translator:
             return sampling.poisson(site, element, arguments[0], when)
         if type(function) is BinomialFunction:
             return functions.binomial(function, site, element)
-        highest = max((argument.type for argument in arguments), default=Type.FLOAT)
-        if (name, highest) not in self._functions:
-            described = functions.user_function(function, name, self.names.owner, highest)
-            self._functions[name, highest], self.calls_users_code = described, True
+        kind = functions.result_type(function, arguments)
+        if (name, kind) not in self._functions:
+            described = functions.user_function(function, name, self.names.owner, kind)
+            self._functions[name, kind], self.calls_users_code = described, True
         if function.stateless and not function.auto_vectorise:
             element = _FIRST
-        result = Call(self._functions[name, highest], site, (when, element, *arguments))
+        result = Call(self._functions[name, kind], site, (when, element, *arguments))
         if not any(isinstance(node, Symbol) for node in walk([result])):
             self.require(result)
         return result
+
+    def _holding_time(self, function: Function, arguments: list[Node]) -> list[Node]:
+        """Return the arguments, with the time marked if the function is constant during a step."""
+        if self.held_dt and TIME in arguments and function.is_locally_constant(self.held_dt):
+            return [HELD_TIME if argument is TIME else argument for argument in arguments]
+        return arguments
 
     def _parse(self, tree: ast.expr, when: Node, place: object) -> Node:
         outer, self._place = self._place, place
