@@ -49,6 +49,7 @@ class Runner:
         self.seconds: defaultdict[str, float] | None = defaultdict(float) if profile else None
         self._key, self._in_python = RandomKey(0), False
         self._watch: EditWatch | None = None
+        self._restores = adapter.restores_of(run.network)
 
     def advance(self, tuner: ThreadTuner, between_chunks: Callable[[], object] | None) -> None:
         """Run to the end, or until stopped. After an exception, a new run can go on from there."""
@@ -58,7 +59,9 @@ class Runner:
             try:
                 while not (self._chunk(tuner) or run.stopped):
                     if between_chunks:
-                        self._visit(between_chunks)
+                        edits = self._enter_python()
+                        between_chunks()
+                        self._leave_python(edits, None)
                     else:
                         self._note_position()
             except KeyboardInterrupt:
@@ -129,43 +132,38 @@ class Runner:
             self._random.note_used(loop.now)
 
     def _run_python(self) -> None:
-        program, simulation, position = self._program, self._simulation, self._program.loop.position
-        stage = simulation.stages[position]
-
-        def action() -> None:
-            began = time.perf_counter()
-            try:
-                simulation.run_python(position, self._key)
-            except BrokenRule:
-                with blaming(stage.task.owner):
-                    raise
+        program, position = self._program, self._program.loop.position
+        stage = self._simulation.stages[position]
+        assert stage.python is not None
+        edits, began = self._enter_python(), time.perf_counter()
+        stage.python(self._key)
+        if self.seconds is not None:
             program.seconds[position] += time.perf_counter() - began
-            program.loop.position = position + 1
+        program.loop.position = position + 1
+        self._leave_python(edits, stage.task.place)
 
-        self._visit(action, stage.task.place)
-
-    def _visit(self, action: Callable[[], object], place: Place | None = None) -> None:
-        """Run a user's code, at `place` or else between two steps, and follow what it changes."""
-        network, edits = self._run.network, AdaptedDevice.edits
+    def _enter_python(self) -> int:
+        """Make ready for a user's code, and return the number of edits so far."""
         self._note_position()
-        watch = self._watch = self._watch or EditWatch(self._run, self._simulation.description)
-        restores, self._in_python = adapter.restores_of(network), True
-        action()
-        new_code = watch.code_changed()
-        if (
-            new_code
-            or edits != AdaptedDevice.edits
-            or watch.constants_changed()
-            or any(map(_IS_LENT, self._simulation.delays))
-        ):
-            restored = restores != adapter.restores_of(network)
-            self._follow_edits(new_code, bookmark_of(network) if restored else place, restored)
+        self._in_python = True
+        self._watch = self._watch or EditWatch(self._run, self._simulation.description)
+        return AdaptedDevice.edits
+
+    def _leave_python(self, edits: int, place: Place | None) -> None:
+        """Follow what a user's code has changed. It ran at `place`, or else between two steps."""
+        assert self._watch is not None
+        new_code, new_constants = self._watch.code_changed(), self._watch.constants_changed()
+        lent = any(map(_IS_LENT, self._simulation.delays))
+        if new_code or new_constants or lent or edits != AdaptedDevice.edits:
+            self._follow_edits(new_code, place)
         else:
             self._follow_seed()
         self._in_python = False
 
-    def _follow_edits(self, new_code: bool, place: Place | None, restored: bool) -> None:
+    def _follow_edits(self, new_code: bool, place: Place | None) -> None:
         run, simulation, program = self._run, self._simulation, self._program
+        restores = adapter.restores_of(run.network)
+        restored, self._restores = restores != self._restores, restores
         for clock, described in zip(run.clocks, simulation.description.clocks, strict=True):
             if described.times is None and clock.dt_ != described.dt:
                 raise NotImplementedError(
@@ -182,7 +180,7 @@ class Runner:
             self._simulation, self._watch = self._prepare(), None
         monitors.begin_watching(run.objects, run.network.t_)
         if restored or self._simulation.program is not program:
-            self._start(place, after=not restored)
+            self._start(bookmark_of(run.network) if restored else place, after=not restored)
         else:
             self._follow_seed()
 

@@ -3,15 +3,17 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
+from cortex_sim.engine.adapter.code_objects import blaming
 from cortex_sim.engine.adapter.description import Description, Task
 from cortex_sim.engine.adapter.names import Namespace
 from cortex_sim.engine.adapter.run import Place
 from cortex_sim.engine.cpp.kernel import print_kernel
 from cortex_sim.engine.cpp.program import Entry, Program
 from cortex_sim.engine.interpreter.evaluation import Draws
-from cortex_sim.engine.interpreter.python_calls import split_off_python
-from cortex_sim.engine.ir.operations import CableStep, Deliver, Operation
+from cortex_sim.engine.interpreter.python_calls import PythonStep, split_off_python
+from cortex_sim.engine.ir.operations import CableStep, Clock, Deliver, Operation
 from cortex_sim.engine.randomness import RandomKey
 from cortex_sim.engine.storage.buffers import WatchedBuffer
 
@@ -21,7 +23,7 @@ class Stage:
     """One entry of the program: a part of `task`, which is `python` if it is not a kernel."""
 
     task: Task
-    python: Callable[[Draws], object] | None = None
+    python: Callable[[RandomKey], object] | None = None
 
 
 class Simulation:
@@ -72,13 +74,6 @@ class Simulation:
         places = [stage.task.place for stage in self.stages]
         return (bisect_right if after else bisect_left)(places, place)
 
-    def run_python(self, position: int, key: RandomKey) -> None:
-        """Run the entry at `position`, which is not a kernel."""
-        stage = self.stages[position]
-        assert stage.python is not None
-        clock = self.description.clocks[stage.task.clock]
-        stage.python(Draws(key, stage.task.random_number, clock.dt, clock.timestep.contents.item()))
-
     def _constant_values(self) -> list[str]:
         """As text, so that NaN equals itself and the two zeros differ."""
         return [repr(x.parameter.value) for x in self.description.externals if x.parameter]
@@ -95,11 +90,13 @@ class Simulation:
         stages, entries = [], []
         for task in self.description.tasks:
             kernel = None
+            python: Callable[[RandomKey], object] | None
             if isinstance(task.action, Operation):
-                python, operation = split_off_python(task.action)
+                calls, operation = split_off_python(task.action)
+                python = calls and partial(_call, calls, task, self.description.clocks[task.clock])
                 kernel = print_kernel(operation)
             else:
-                python = _ignoring_draws(task.action)
+                python = partial(_run, task.action)
             if python:
                 stages.append(Stage(task, python))
                 entries.append(Entry(None, task.clock))
@@ -110,5 +107,10 @@ class Simulation:
         self._forms = [queue.layout.form for queue in self._queues]
 
 
-def _ignoring_draws(action: Callable[[], object]) -> Callable[[Draws], object]:
-    return lambda _: action()
+def _run(action: Callable[[], object], _: RandomKey) -> None:
+    action()
+
+
+def _call(calls: PythonStep, task: Task, clock: Clock, key: RandomKey) -> None:
+    with blaming(task.owner):
+        calls(Draws(key, task.random_number, clock.dt, clock.timestep.contents.item()))

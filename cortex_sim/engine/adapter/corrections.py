@@ -40,8 +40,11 @@ def _identifiers_as_written(
     code: str, variables: Mapping[str, Variable], recursive: bool = False
 ) -> tuple[set[str], set[str], set[str]]:
     """Also find the names that SymPy cancels, such as the ``y`` of ``x = x + 0 * y``."""
+    written = get_identifiers_recursively([re.sub(r"#.*", "", code)], variables)
+    # Brian2 hashes every variable that it is given, which is most of the time of a small `connect`.
+    variables = {name: variables[name] for name in written & variables.keys()}
     defined, known, unknown = analyse_identifiers(code, variables, recursive)
-    written = get_identifiers_recursively([re.sub(r"#.*", "", code)], variables) - defined
+    written -= defined
     return defined, known | (written & variables.keys()), unknown | (written - variables.keys())
 
 

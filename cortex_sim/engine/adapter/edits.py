@@ -43,10 +43,12 @@ class EditWatch:
         return not (
             self._scheduling == list(map(_SCHEDULING, self._objects))
             and self._containers == self._copies
-            and all(map(is_, map(call, self._tables), self._table_values))
+            and (not self._tables or all(map(is_, map(call, self._tables), self._table_values)))
         )
 
     def constants_changed(self) -> bool:
         """Return whether a name in a namespace has been given another value since the last call."""
+        if not self._constants:
+            return False
         before, self._constant_values = self._constant_values, list(map(call, self._constants))
         return not all(map(is_, before, self._constant_values))

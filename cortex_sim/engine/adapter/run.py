@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from math import inf
 from typing import NamedTuple
-from uuid import UUID
 
 from brian2 import BrianObject, Clock, Equations, Group, Network, Quantity, prefs, second
 from brian2.core.clocks import BaseClock
@@ -26,23 +25,16 @@ class Place(NamedTuple):
     name: str
 
 
-class Bookmark(NamedTuple):
-    """The place at which the step at `time` has to go on. Brian2's own network changes its id."""
-
-    network: UUID
-    time: float
-    place: Place
-
-
 def bookmark_of(network: Network) -> Place | None:
     """Return where the network's present step goes on, or None if that has not begun."""
-    bookmark: Bookmark | None = vars(network).get("bookmark")
-    return bookmark.place if bookmark and bookmark[:2] == (network.id, network.t_) else None
+    # Brian2's own network serves one simulation after another, each under a new id.
+    identity, time, place = vars(network).get("bookmark", (None, None, None))
+    return place if (identity, time) == (network.id, network.t_) else None
 
 
 def set_bookmark(network: Network, place: Place | None) -> None:
     """Note where the network's present step goes on."""
-    vars(network)["bookmark"] = place and Bookmark(network.id, network.t_, place)
+    vars(network)["bookmark"] = network.id, network.t_, place
 
 
 def restores_of(network: Network) -> int:

@@ -7,14 +7,14 @@ import numpy as np
 from brian2 import Subgroup, Synapses
 from brian2.groups.group import Group
 from brian2.synapses.synapses import SynapticPathway
-from brian2.utils.arrays import calc_repeats
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from cortex_sim.engine.adapter.arrays import SOURCES, TARGETS, array_of, buffer_of
 from cortex_sim.engine.cpp.support import add_counts
 from cortex_sim.engine.interpreter.connecting import MAX_SYNAPSES, Partners
 from cortex_sim.engine.storage.buffers import Buffer, Values
 from cortex_sim.engine.storage.queue import Pending, SpikeQueue, Wiring
+from cortex_sim.engine.storage.repeats import number_repeats
 
 type Slots = Sequence[Sequence[int]]
 """Brian2's form of spikes in flight: the synapses that each coming step reaches."""
@@ -168,25 +168,13 @@ def _make_room(synapses: Synapses, added: int) -> int:
 
 def _count(synapses: Synapses, known: int) -> None:
     """Count the synapses from `known` on, in a time that does not grow with those before them."""
-    variables, had_any = synapses.variables, []
-    ends = (SOURCES, "N_outgoing", synapses.source), (TARGETS, "N_incoming", synapses.target)
-    for name, count_name, group in ends:
-        new, counts = buffer_of(variables[name]).contents[known:], buffer_of(variables[count_name])
+    variables = synapses.variables
+    sources, targets = buffer_of(variables[SOURCES]), buffer_of(variables[TARGETS])
+    ends = (sources, "N_outgoing", synapses.source), (targets, "N_incoming", synapses.target)
+    for neurons, name, group in ends:
+        counts = buffer_of(variables[name])
         counts.resize(len(group) + _offset(group))
-        if synapses.multisynaptic_index is not None:
-            had_any.append(counts.contents[new] > 0)
-        add_counts(new, counts.contents)
-    if had_any:
-        _number_repeats(synapses, known, bool(np.any(had_any[0] & had_any[1])))
-
-
-def _number_repeats(synapses: Synapses, known: int, may_repeat_old: bool) -> None:
-    """Give each new synapse its place among those that join the same two neurons."""
-    sources, targets = (buffer_of(synapses.variables[name]).contents for name in (SOURCES, TARGETS))
-    rivals: NDArray[np.intp] = np.arange(known, len(sources))
-    if may_repeat_old:
-        rivals = np.flatnonzero(np.isin(sources, sources[known:]))
-    if len(rivals):
-        repeats = calc_repeats(sources[rivals].astype(np.int64) << 32 | targets[rivals])
-        numbers = array_of(synapses.variables[synapses.multisynaptic_index]).contents
-        numbers[known:] = repeats[rivals >= known]
+        add_counts(neurons.contents[known:], counts.contents)
+    if synapses.multisynaptic_index is not None and len(sources) > known:
+        numbers = array_of(variables[synapses.multisynaptic_index])
+        numbers.contents[known:] = number_repeats(sources, targets, known)

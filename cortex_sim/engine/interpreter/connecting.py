@@ -31,12 +31,9 @@ def find_partners(connect: Connect, draws: Draws) -> Iterator[Partners]:
     for_pairs = walk([connect.possible, *connect.code.roots])
     shared.compute(node for node in for_pairs if not node.varies)
     rows = shared.on({ELEMENT: np.arange(shared[connect.size].item())}).where(connect.wanted)
-    neurons, firsts, strides, sizes, bits, wanted = (
-        np.ascontiguousarray(rows.for_each(node))
-        for node in (
-            *(ELEMENT, connect.first, connect.stride, connect.candidates, connect.random_bits),
-            connect.sample_size or connect.probability,
-        )
+    sample = connect.candidates, connect.random_bits, connect.sample_size or connect.probability
+    neurons, sizes, bits, wanted = (
+        np.ascontiguousarray(rows.for_each(x)) for x in (ELEMENT, *sample)
     )
     expected = wanted if connect.sample_size else sizes * np.minimum(wanted, 1)
     batches = np.cumsum(np.maximum(expected, sizes * _SPARSEST)) // _AT_ONCE
@@ -46,15 +43,20 @@ def find_partners(connect: Connect, draws: Draws) -> Iterator[Partners]:
         counts, places = _sample(
             bits[batch], sizes[batch], wanted[batch], bool(connect.sample_size)
         )
-        row = batch.repeat(counts)
-        pairs = shared.on({ELEMENT: neurons[row], CANDIDATE: firsts[row] + strides[row] * places})
+        element, first, stride = (
+            rows[node][batch].repeat(counts) if node.varies else rows[node]
+            for node in (ELEMENT, connect.first, connect.stride)
+        )
+        places *= stride
+        places += first
+        pairs = shared.on({ELEMENT: element, CANDIDATE: places})
         pairs = pairs.where(connect.possible).where(connect.code.condition)
         partners, copies = (pairs.for_each(output) for output in connect.code.outputs)
         if copies.sum(dtype=float) > MAX_SYNAPSES:
             raise MemoryError(f"one Synapses object can hold at most {MAX_SYNAPSES:,} synapses")
-        first = int(neurons[batch[0]])
-        counts = np.bincount(pairs[ELEMENT] - first, copies).astype(np.int64)
-        yield Partners(first, counts, partners.astype(np.int32).repeat(copies))
+        start = int(neurons[batch[0]])
+        counts = np.bincount(pairs[ELEMENT] - start, copies).astype(np.int64)
+        yield Partners(start, counts, partners.astype(np.int32).repeat(copies))
 
 
 def _sample(

@@ -72,6 +72,7 @@ CX_EXPORT int64_t sample(const uint64_t* bits, const int64_t* sizes, const doubl
             for (counts[k] = 0; sample.next(); counts[k]++) places[total++] = sample.place;
         };
         if (bitmap) list(cx::Exactly(bits[k], sizes[k], wanted[k], bitmap));
+        else if (wanted[k] >= 1) for (counts[k] = 0; counts[k] < sizes[k]; total++) places[total] = counts[k]++;
         else list(cx::EachWith{bits[k], sizes[k], wanted[k]});
     }
     return total;
