@@ -21,6 +21,9 @@ EXCLUDED = {
     "test_set_reset_device_implicit": "expects to start on the runtime device",
 }
 
+FEWEST_COMPILED = 415
+"""The whole suite fails if fewer of its simulations than this need no Python in any step."""
+
 runs = Counter()
 
 
@@ -58,6 +61,9 @@ def pytest_collection_modifyitems(items):
 
 def pytest_sessionfinish(session):
     getattr(session.config, "workeroutput", {})["runs"] = dict(runs)
+    is_whole = not (hasattr(session.config, "workerinput") or session.config.option.keyword)
+    if is_whole and runs["fused"] < FEWEST_COMPILED:
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -68,7 +74,8 @@ def pytest_testnodedown(node):
 def pytest_terminal_summary(terminalreporter):
     terminalreporter.write_line(
         f"{runs['all']} simulations ran in the fused loop: {runs['fused']} with no Python in any "
-        f"step, and {runs['reused']} with the kernels of the run before"
+        f"step (the whole suite must have {FEWEST_COMPILED}), "
+        f"and {runs['reused']} with the kernels of the run before"
     )
 
 

@@ -15,6 +15,7 @@ from cortex_sim.engine.adapter.edits import EditWatch
 from cortex_sim.engine.adapter.run import Place, Run, bookmark_of, set_bookmark
 from cortex_sim.engine.cpp.program import Status
 from cortex_sim.engine.ir.nodes import BrokenRule
+from cortex_sim.engine.ir.operations import Operation
 from cortex_sim.engine.randomness import RandomKey, RandomSource
 from cortex_sim.engine.simulation import Simulation
 from cortex_sim.engine.threads import ThreadTuner
@@ -140,7 +141,10 @@ class Runner:
         if self.seconds is not None:
             program.seconds[position] += time.perf_counter() - began
         program.loop.position = position + 1
-        self._leave_python(edits, stage.task.place)
+        if isinstance(stage.task.action, Operation):  # Its kernel is still to come.
+            self._in_python = False
+        else:
+            self._leave_python(edits, stage.task.place)
 
     def _enter_python(self) -> int:
         """Make ready for a user's code, and return the number of edits so far."""
@@ -154,7 +158,9 @@ class Runner:
         assert self._watch is not None
         new_code, new_constants = self._watch.code_changed(), self._watch.constants_changed()
         lent = any(map(_IS_LENT, self._simulation.delays))
-        if new_code or new_constants or lent or edits != AdaptedDevice.edits:
+        resized = edits != AdaptedDevice.edits
+        new_code |= (resized or new_constants) and self._simulation.description.holds_addresses
+        if new_code or new_constants or lent or resized:
             self._follow_edits(new_code, place)
         else:
             self._follow_seed()
@@ -167,14 +173,10 @@ class Runner:
         for clock, described in zip(run.clocks, simulation.description.clocks, strict=True):
             if described.times is None and clock.dt_ != described.dt:
                 raise NotImplementedError(
-                    f"the dt of '{clock.name}' cannot change during a run. Change it between two runs"
+                    f"the dt of '{clock.name}' cannot change during a run, only between two"
                 )
         self._count_seconds()
-        if (
-            new_code
-            or simulation.description.holds_addresses
-            or not simulation.refresh(run.namespace)
-        ):
+        if new_code or not simulation.refresh(run.namespace):
             monitors.end_watching(run.objects, run.network.t_)
             run.arrange()
             self._simulation, self._watch = self._prepare(), None

@@ -37,6 +37,11 @@ def test_a_file_of_format_3_still_opens():
     assert_allclose(loaded.traces["v"].values / mV, [[-65, -60]])
 
 
+def test_a_file_of_format_4_still_opens():
+    loaded = Recording.load(Path(__file__).parents[1] / "saved" / "format-4-recording.cortex")
+    assert_allclose(loaded.spikes["cells"].pauses / ms, [[1.5, 2]])
+
+
 def test_neo_and_nwb_hold_every_spike_and_sample(run, recording, tmp_path):
     [segment] = analysis.to_neo(recording).segments
     assert segment.spiketrains[31].annotations == {"population": "rest", "neuron": 1}

@@ -99,6 +99,31 @@ def test_rates_are_over_the_time_that_the_monitor_watched(cortex):
     assert_allclose(analysis.rates(monitor) / Hz, 100)
 
 
+def test_a_monitors_pauses_are_left_out_and_saved(cortex, tmp_path):
+    cells = NeuronGroup(2, "", threshold="t_in_timesteps % 100 == 50")
+    network = Network(cells, monitor := SpikeMonitor(cells))
+    network.store()
+    network.run(200 * ms)
+    network.restore()
+    for active, duration in ((False, 20), (True, 30), (False, 100), (True, 50), (False, 10)):
+        monitor.active = active
+        network.run(duration * ms)
+    analysis.Recording.of({"cells": monitor}).save(tmp_path / "recording")
+    spikes = analysis.Recording.load(tmp_path / "recording").spikes["cells"]
+    assert_allclose(
+        [spikes.start / ms, spikes.stop / ms, *spikes.pauses[0] / ms], [20, 200, 50, 150]
+    )
+    for part in (spikes, spikes.between(40 * ms, 100 * ms)):
+        assert_allclose(analysis.rates(part) / Hz, 100)
+    assert_allclose(analysis.intervals(spikes)[0] / ms, [10] * 6)
+    assert_allclose(analysis.cv(spikes), 0, atol=1e-9)
+    activity = analysis.population_activity(spikes, 10 * ms)[1] / Hz
+    assert_allclose(activity, [100] * 3 + [np.nan] * 10 + [100] * 5)
+    assert np.isnan(analysis.synchrony(spikes, 10 * ms))  # No bin that was watched differs.
+    with pytest.raises(ValueError, match="paused"):
+        analysis.spectrum(spikes)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

@@ -176,7 +176,7 @@ def test_a_run_continues_in_a_new_process_as_if_unbroken(python, tmp_path):
     restore = "net.restore(filename='state', restore_random_state=True)"
     for script in (
         f"net.run(40*ms); np.save('whole', {result})",
-        "net.run(20*ms); net.store(filename='state'); assert len(S.pre.queue.spikes.pending().steps)",
+        "net.run(20*ms); net.store(filename='state'); assert S.pre.queue.spikes.pending()[0].size",
         f"{restore}; net.run(20*ms); np.save('parts', {result})",
     ):
         process = python(f"{build}    {script}")

@@ -8,8 +8,8 @@ from brian2 import Hz, Mohm, ms, mV, nA, nS, pA, second
 from numpy.testing import assert_allclose
 from scipy.integrate import solve_ivp
 
-from cortex_sim import analysis
-from cortex_sim.models import LIF, STDP, AdEx, HodgkinHuxley, Izhikevich, ampa
+from cortex_sim import analysis, models
+from cortex_sim.models import LIF, STDP, AdEx, HodgkinHuxley, Izhikevich, Mechanism, ampa
 from cortex_sim.protocols import current_steps, fi_curve
 
 SPAN = 120  # ms
@@ -195,3 +195,15 @@ def test_a_step_charges_the_membrane_from_its_start_to_its_stop():
 def test_mistakes_say_what_was_meant(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    ("neuron", "mechanism", "name"),
+    [
+        (AdEx(), models.current("adaptation", 5 * ms), "tau_adaptation"),
+        (LIF(), Mechanism(constants={"v_rest": 0 * mV}), "v_rest"),
+    ],
+)
+def test_a_mechanism_cannot_replace_a_neurons_constant(neuron, mechanism, name):
+    with pytest.raises(ValueError, match=f"give '{name}' a value"):
+        neuron.group(1, mechanism)

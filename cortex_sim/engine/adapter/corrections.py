@@ -55,7 +55,7 @@ def _set_item_exactly(
     level: int = 0,
     namespace: Mapping[str, object] | None = None,
 ) -> None:
-    """Keep all digits of the value in ``group.v["i > 0"] = value``, which Brian2 turns into code."""
+    """Keep all digits in ``group.v["i > 0"] = value``, which Brian2 turns into code."""
     is_condition = isinstance(item, str) and item != "True"
     if is_condition and isinstance(value, Quantity) and value.size == 1:
         value = exact_text(value.item())

@@ -38,7 +38,7 @@ class Task:
     owner
         A weak proxy of the Brian2 object that it belongs to.
     place
-        Where that object stands in the schedule.
+        Where it stands in the schedule.
     clock
         The number of its clock.
     action
@@ -140,8 +140,9 @@ def _tasks(run: Run, active: Sequence[BrianObject]) -> Iterator[Task]:
         actions = [x.operation if isinstance(x, DescribedCode) else x for x in each.code_objects]
         if getattr(each.run, "__func__", None) is not BrianObject.run:
             actions = [_run_of(owner)]
-        for action in actions:
-            yield Task(owner, run.place_of(each), clocks[each.clock], action, numbers.get(each, 0))
+        for part, action in enumerate(actions):
+            place = run.place_of(each)._replace(part=part)
+            yield Task(owner, place, clocks[each.clock], action, numbers.get(each, 0))
 
 
 def _run_of(each: BrianObject) -> Callable[[], object]:

@@ -71,8 +71,8 @@ class AdaptedDevice(RuntimeDevice):
 
     def get_capsule(self, var: ArrayVariable) -> object:
         raise NotImplementedError(
-            f"Brian2's Cython code, such as that of a GSL method, cannot use '{var.name}', which is "
-            "a variable of synapses. Choose another method"
+            f"Brian2's Cython code, such as that of a GSL method, cannot use '{var.name}', "
+            "which is a variable of synapses. Choose another method"
         )
 
     def init_with_zeros(self, var: ArrayVariable, dtype: DTypeLike) -> None:

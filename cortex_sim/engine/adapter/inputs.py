@@ -77,8 +77,8 @@ def _check_poisson_input(source: PoissonInput) -> None:
         if not 0 <= rate <= highest * ROUNDING:
             raise BrokenRule(
                 ValueError,
-                f"the rate is {rate:g} Hz, but must be from 0 to one spike a step ({highest:g} Hz). "
-                "Use more inputs at a lower rate, or a shorter dt",
+                f"the rate is {rate:g} Hz, but must be from 0 to one spike a step "
+                f"({highest:g} Hz). Use more inputs at a lower rate, or a shorter dt",
             )
     if not isinstance(source.weight, str):
         before, _, _ = source.abstract_code.partition("()*")

@@ -2,6 +2,7 @@
 
 import numbers
 import weakref
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
@@ -101,6 +102,13 @@ class Resolver:
     def known(self, name: str) -> Variable | Function | None:
         """Return the variable that an assignment to `name` writes, or None if it is temporary."""
         return self.variables.get(name, self.owner.variables.get(name))
+
+    def reindex(self, name: str, index: Variable | None) -> None:
+        """Make a variable be read at the value of `index`, or else at its first element."""
+        alias = "0" if index is None else f"{name}_index"
+        self.indices = defaultdict(lambda: "_idx", {**self.indices, name: alias})
+        if index is not None:
+            self.variables[alias] = index
 
     def first_value(self, buffer: Buffer) -> Parameter:
         """Return the parameter for the first of a buffer's consecutive values."""

@@ -19,12 +19,12 @@ from cortex_sim.engine.ir.code import Store
 from cortex_sim.engine.ir.nodes import (
     CANDIDATE,
     ELEMENT,
+    Index,
     Length,
     Literal,
     Node,
     Random,
     Rule,
-    Symbol,
     walk,
 )
 from cortex_sim.engine.ir.operations import Connect, Operation, Update
@@ -130,6 +130,7 @@ def _connect(translator: Translator, statements: Statements, keywords: Keywords)
     sizes = {"i": translator.value("N_pre"), "j": translator.value("N_post")}
     skips = bool(keywords["skip_if_invalid"])
 
+    translator.element = None
     _name_neuron(translator, own, ELEMENT)
     sample = _sample(translator, keywords, skips)
     translator.given[str(keywords["inner_variable"])] = CANDIDATE
@@ -139,20 +140,19 @@ def _connect(translator: Translator, statements: Statements, keywords: Keywords)
     exists = arithmetic.both(
         compare("greater_equal", partner, _FIRST), compare("less_equal", partner, last)
     )
-    valid = (
-        partner if skips else checked(partner, _FIRST, last, Rule(IndexError, f"{other} {OUTSIDE}"))
-    )
+    rule = Rule(IndexError, f"{other} {OUTSIDE}")
+    valid = checked(partner, _FIRST, last, rule, when=exists if skips else TRUE)
 
     # A condition may leave out a partner that does not exist, unless it reads that partner's state.
-    place = Symbol("the partner")
-    _name_neuron(translator, other, partner, arithmetic.to_integer(place))
+    place = Index("the partner")
+    _name_neuron(translator, other, partner, place)
     condition = translator.expression(str(keywords["if_expression"] or True))
     copies = arithmetic.to_integer(
         translator.expression(statements["update"].rpartition("_n = ")[2])
     )
     copies = checked(copies, _FIRST, _LARGEST, Rule(ValueError, f"n {OUTSIDE}"))
     code = translator.code(valid, copies, condition=arithmetic.to_boolean(condition))
-    code = replace(code, effects=()).replacing({arithmetic.to_integer(place): valid})
+    code = replace(code, effects=()).replacing({place: valid})
 
     for_pair = CANDIDATE in walk([code.condition]) or valid in walk([code.condition])
     connect = Connect(

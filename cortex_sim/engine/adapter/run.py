@@ -18,11 +18,15 @@ from cortex_sim.engine.adapter.names import Namespace
 
 
 class Place(NamedTuple):
-    """Where an object stands in a step. Places compare as Brian2 sorts objects."""
+    """Where an object stands in a step. Places compare as Brian2 sorts objects.
+
+    `part` numbers the things that one object does, such as sending spikes and delivering them.
+    """
 
     slot: int
     order: float
     name: str
+    part: int = 0
 
 
 def bookmark_of(network: Network) -> Place | None:

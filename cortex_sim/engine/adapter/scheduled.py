@@ -8,7 +8,7 @@ from brian2.synapses.synapses import SynapticPathway
 
 from cortex_sim.engine.adapter import equations
 from cortex_sim.engine.adapter.arrays import SOURCES, TARGETS, array_of, buffer_of
-from cortex_sim.engine.adapter.synapses import queue_of
+from cortex_sim.engine.adapter.synapses import queue_of, whole_group
 from cortex_sim.engine.adapter.translator import Translator
 from cortex_sim.engine.ir import operations
 from cortex_sim.engine.ir.arithmetic import (
@@ -111,12 +111,14 @@ def _deliver(translator: Translator, statements: str, keywords: Keywords) -> Ope
 
 
 def _sum(translator: Translator, statements: str, keywords: Keywords) -> Operation:
-    size = _over_all(translator)
+    size, totals = _over_all(translator), _variable(keywords, "_target_var")
+    if totals.scalar:
+        raise SyntaxError(f"the shared variable '{totals.name}' cannot hold a sum for each neuron")
     translator.run(statements)
     return operations.Sum(
         translator.code(factored(translator.value("_synaptic_var")).value),
         size,
-        array_of(_variable(keywords, "_target_var")),
+        array_of(totals),
         Parameter(int(str(keywords["_target_start"]))),
         translator.value(str(keywords["_target_size_name"])),
         buffer_of(_variable(keywords, "_index_var")),
@@ -158,7 +160,12 @@ def _recorded(translator: Translator, statements: str) -> tuple[Code, tuple[Buff
 
 def _record_events(translator: Translator, statements: str, keywords: Keywords) -> Operation:
     events = _monitored(translator, _variable(keywords, "eventspace_variable"))
-    counts = _buffer(translator, "count")
+    counts, monitor = _buffer(translator, "count"), translator.names.owner
+    source = whole_group(monitor.source).variables
+    for name in monitor.record_variables:
+        # Brian2 would read a linked variable at the neuron's own index, and not at the link's.
+        if isinstance(source[name], ArrayVariable) and (index := source.indices[name]) != "_idx":
+            translator.names.reindex(f"_source_{name}", None if index == "0" else source[index])
     return operations.RecordEvents(*_recorded(translator, statements), events, counts)
 
 

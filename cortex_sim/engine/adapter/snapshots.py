@@ -23,7 +23,7 @@ type Snapshot = dict[str, object]
 type FileName = str | os.PathLike[str]
 
 _TIME, _RANDOM = "0_t", "_random_generator_state"
-# Brian2 refuses unknown names at the top of a snapshot, so what we add lies beside the random state.
+# Brian2 refuses unknown names at the top of a snapshot, so ours lie beside the random state.
 _BOOKMARK, _WATCHED = "cortex_bookmark", "cortex_watched"
 _SAME_NAMES = "The names of all objects have to be identical to the names when they were stored."
 

@@ -45,6 +45,7 @@ class Translator:
     ----------
     element
         What Brian2 calls ``_idx``. Anything but `ELEMENT` is a user's index, and is checked.
+        In ``connect`` there is none.
     size
         The number of elements that there are, if it is known.
     runs_on_all
@@ -70,7 +71,7 @@ class Translator:
 
     def __init__(self, names: Resolver, unconditional: Collection[str] = ()) -> None:
         self.names, self.unconditional = names, unconditional
-        self.element: Node = ELEMENT
+        self.element: Node | None = ELEMENT
         self.random_element: Node = ELEMENT
         self.size: Node | None = None
         self.runs_on_all = self.immediate = self.may_write_shared = self.calls_users_code = False
@@ -246,14 +247,19 @@ class Translator:
             return self._own_index(name, variable, array)
         index = self.value(index_name)
         if index_name in self.given:
-            return index
-        source = self.names[index_name]
-        if isinstance(array_of(source), IndexBuffer) or (source.read_only and not variable.dynamic):
+            trusted = not variable.dynamic
+        else:
+            source = self.names[index_name]
+            fixed = source.read_only and not variable.dynamic
+            trusted = fixed or isinstance(array_of(source), IndexBuffer)
+        if trusted:
             return index
         rule = Rule(IndexError, f"the index '{index_name}' of '{name}' {OUTSIDE}")
         return checked(index, _FIRST, _last(array), rule)
 
     def _own_index(self, name: str, variable: ArrayVariable, array: Array) -> Node:
+        if self.element is None:
+            raise SyntaxError(f"connect cannot use '{name}', since the synapses do not exist yet")
         if self.element is not ELEMENT:
             from_end = compare("less", self.element, _FIRST)
             index = select(from_end, add(self.element, Length(array)), self.element)
@@ -262,9 +268,7 @@ class Translator:
             return self.users_indices[-1]
         owner = self.names.owner
         linked = name in getattr(owner, "_linked_variables", ())
-        may_differ = self.immediate or (
-            linked and (variable.dynamic or isinstance(owner, Synapses))
-        )
+        may_differ = self.immediate or (linked and isinstance(owner, Synapses))
         if self.size is not None and may_differ:
             rule = Rule(IndexError, f"'{name}' has {{high}} values, but {{value}} are needed")
             self.require(checked(self.size, _FIRST, Length(array), rule))

@@ -149,12 +149,13 @@ class Evaluation:
 
 def _call(call: Call, when: Values, elements: Values, *arguments: Values) -> Values:
     """Call a user's function for the elements in which `when` holds."""
-    shape = np.broadcast_shapes(when.shape, elements.shape, *(x.shape for x in arguments))
-    result, wanted = np.zeros(shape, call.type.dtype), np.broadcast_to(when, shape)
-    if wanted.any():
-        given: list[ArrayLike] = [x[wanted] if x.ndim else x[()] for x in arguments]
+    result = np.zeros(np.broadcast(when, elements, *arguments).shape, call.type.dtype)
+    if when.any():
+        wanted = when if when.ndim else ...
+        # The function gets copies, since it may change its arguments.
+        given: list[ArrayLike] = [x[wanted].copy() if x.ndim else x[()] for x in arguments]
         if call.function.takes_element:
-            given.append(elements[wanted] if elements.ndim else np.int64(1))
+            given.append(elements[wanted].copy() if elements.ndim else np.int64(1))
         with np.errstate(all="warn", under="ignore"):
             result[wanted] = call.function.python(*given)
     return result
