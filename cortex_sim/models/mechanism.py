@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from brian2 import Equations, NeuronGroup, get_dimensions
+from brian2 import Equations, NeuronGroup
+from brian2.units.fundamentalunits import DIMENSIONLESS
 
 EVENT_SLOT = "after_end"
 
@@ -83,20 +84,26 @@ def assemble(size: int, threshold: str, parts: list[Mechanism], **options: Any) 
     return group
 
 
-def _merged_constants(parts: list[Mechanism]) -> dict[str, Any]:
+def _merged_constants(parts: list[Mechanism]) -> dict[str, object]:
     """Return the constants of all parts. Two parts may share a name only if they agree on it."""
-    constants: dict[str, Any] = {}
-    for name, value in (item for part in parts for item in part.constants.items()):
-        other = constants.setdefault(name, value)
-        alike = get_dimensions(other) is get_dimensions(value)
-        if other is not value and not (
-            alike and np.array_equal(np.asarray(other), np.asarray(value))
-        ):
-            raise ValueError(
-                f"two parts of this neuron give '{name}' a value, {other} and {value}: "
-                "give one another name="
-            )
+    constants: dict[str, object] = {}
+    for part in parts:
+        for name, value in part.constants.items():
+            other = constants.setdefault(name, value)
+            if not _are_equal(other, value):
+                raise ValueError(
+                    f"two parts of this neuron give '{name}' a value, {other} and {value}: "
+                    "give one another name="
+                )
     return constants
+
+
+def _are_equal(one: object, other: object) -> bool:
+    """Return whether two constants have the same unit, if any, and the same values."""
+    units = [getattr(value, "dim", DIMENSIONLESS) for value in (one, other)]
+    return one is other or (
+        units[0] is units[1] and np.array_equal(np.asarray(one), np.asarray(other))
+    )
 
 
 def require(group: Any, variable: str, remedy: str) -> None:

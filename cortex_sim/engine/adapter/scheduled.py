@@ -67,7 +67,8 @@ def _update(translator: Translator, statements: str, _: Keywords) -> Operation:
 def _threshold(translator: Translator, statements: str, keywords: Keywords) -> Operation:
     size = _over_all(translator)
     translator.run(statements)
-    fires, awake = to_boolean(translator.value("_cond")), TRUE
+    fires = to_boolean(translator.value("_cond"))
+    awake: Node = TRUE
     if keywords["_uses_refractory"]:
         # Few neurons cross the threshold, so only those are asked whether they are refractory.
         fires, awake = fires.operands if applies(fires, "logical_and") else (TRUE, fires)
