@@ -5,84 +5,16 @@ time. The command fails if their firing rates disagree.
 """
 
 import argparse
-import json
-import os
-import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from pathlib import Path
-from statistics import geometric_mean
 
 from experiments.benchmarks import standard, varied
+from experiments.benchmarks.bench import OURS, RUNTIME, STANDALONE, Bench
 from experiments.benchmarks.figure import plot_ratios
-from experiments.measure import run_measured
 
-OURS, STANDALONE, RUNTIME = "cortex", "Brian2 standalone", "Brian2 runtime"
 PEERS = (RUNTIME, STANDALONE, "NEST", "ANNarchy")
-RATE_TOLERANCE = 0.2  # the simulators differ in their random numbers and integrators
-
-
-@dataclass
-class Result:
-    loop: float
-    rate: float
-    megabytes: float
-
-
-@dataclass
-class Bench:
-    """Runs measurements in `scratch`, and keeps the ratios for the figure."""
-
-    scratch: Path
-    repeats: int
-    ratios: dict[str, dict[str, float]] = field(default_factory=dict)
-    disagreements: list[str] = field(default_factory=list)
-
-    def call(self, folder: str, module: str, *arguments: object) -> tuple[str, float, float]:
-        place = self.scratch / folder.replace(" ", "_")
-        place.mkdir(exist_ok=True)
-        environment = {
-            **os.environ,
-            "CORTEX_SIM_CACHE": str(place),
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-            "PYTHONPATH": str(Path(__file__).parents[2]),
-            "PYTHONDONTWRITEBYTECODE": "",
-        }
-        command = [sys.executable, "-m", f"experiments.benchmarks.{module}", *map(str, arguments)]
-        return run_measured(command, cwd=place, env=environment)
-
-    def compare(
-        self, name: str, seconds: float, simulators: Sequence[str], scale: int = 1
-    ) -> dict[str, Result]:
-        """Each simulator's best result on one network."""
-        tries: dict[str, list[Result]] = {each: [] for each in simulators}
-        for _ in range(self.repeats):
-            for each in simulators:
-                output, _, _ = self.call(f"{each}-{name}", "worker", each, name, seconds, scale)
-                tries[each].append(Result(*json.loads(output.splitlines()[-1])))
-        best = {each: min(results, key=lambda r: r.loop) for each, results in tries.items()}
-        for each, result in best.items():
-            result.megabytes = min(other.megabytes for other in tries[each])  # without a compiler
-            if abs(result.rate - best[OURS].rate) > RATE_TOLERANCE * best[OURS].rate:
-                self.disagreements.append(
-                    f"{name}: {each} {result.rate} Hz, ours {best[OURS].rate} Hz"
-                )
-        return best
-
-    def table(self, module: str, durations: dict[str, float], peers: Sequence[str]) -> None:
-        """Print loop seconds for each simulated second, and the ratio to the fastest peer."""
-        leads = []
-        for name, seconds in durations.items():
-            results = self.compare(f"{module}.{name}", seconds, [OURS, *peers])
-            self.ratios[name] = {each: results[each].loop / results[OURS].loop for each in peers}
-            leads.append(min(self.ratios[name].values()))
-            cells = [
-                f"{each} {r.loop / seconds:.4f} s ({r.rate:.1f} Hz)" for each, r in results.items()
-            ]
-            print(f"{name}: {leads[-1]:.1f}x; {', '.join(cells)}", flush=True)
-        print(f"geometric mean: {geometric_mean(leads):.1f}x")
 
 
 def threads(bench: Bench) -> None:
@@ -101,11 +33,8 @@ def start_up(bench: Bench) -> None:
     seconds: dict[tuple[str, str], list[float]] = {}
     for _ in range(bench.repeats):
         for device in (OURS, STANDALONE):
-            shutil.rmtree(bench.scratch / "script", ignore_errors=True)
-            for cache in ("cold", "warm"):
-                seconds.setdefault((device, cache), []).append(
-                    bench.call("script", "cuba_script", device)[1]
-                )
+            for cache, taken in bench.script(device).items():
+                seconds.setdefault((device, cache), []).append(taken)
     for cache in ("cold", "warm"):
         ours, stock = min(seconds[OURS, cache]), min(seconds[STANDALONE, cache])
         print(f"the CUBA script, {cache}: {ours:.2f} s against {stock:.2f} s, {stock / ours:.1f}x")

@@ -267,7 +267,7 @@ def test_functions():
 
 @contract(
     "_cond _uses_refractory _synaptic_var _target_var _target_start _target_size_name _index_var "
-    "_source_start _source_stop _to_record_ _indices _clock_t _clock_dt"
+    "_source_ _source_start _source_stop _to_record_ _indices _clock_t _clock_dt"
 )
 def test_the_code_of_a_run(requests):
     group = NeuronGroup(4, "v : 1", threshold="v > 1", refractory=1 * ms)
@@ -285,6 +285,7 @@ def test_the_code_of_a_run(requests):
     spikes, states, rate = (monitor.variables for monitor in monitors)
     assert (spikes["_source_start"].item(), spikes["_source_stop"].item()) == (1, 3)
     assert requests["statemonitor"]["abstract_code"][None].startswith("_to_record_v = ")
+    assert states["_source_v"] is group.variables["v"]
     assert states["_indices"].get_value().tolist() == [3]
     assert all(rate[f"_clock_{name}"] is group.clock.variables[name] for name in ("t", "dt"))
 

@@ -1,11 +1,15 @@
 """Work that must not grow with what came before. These count calls and steps, and never time."""
 
 import cProfile
+import gc
+import pickle
 import pstats
 
 import numpy as np
 import pytest
 from brian2 import Network, NeuronGroup, Synapses, ms, second
+from brian2.core.names import Nameable
+from brian2.groups.group import find_name
 from numpy.testing import assert_array_equal
 
 
@@ -29,6 +33,31 @@ def test_many_synapses_objects_cost_the_same_each(cortex, compiles):
     calls(2)
     assert calls(200) < 4.2 * calls(50)
     assert compiles() == 1
+
+
+def test_naming_an_object_costs_the_same_among_many():
+    def name_one():
+        living.append(Nameable("cells*"))
+
+    living = [Nameable("cells*") for _ in range(10)]
+    among_few = calls_of(name_one)
+    living += [Nameable("cells*") for _ in range(1000)]
+    assert calls_of(name_one) < 1.5 * among_few
+
+
+def test_objects_get_the_names_that_brian2_gives():
+    """Snapshots find their objects by name. This `find_name` is Brian2's own."""
+    random, living = np.random.default_rng(0), []
+    wishes = ["cells*", "cells*", "cells*", "cells", "cells_2", "cells_02", "cells_1*", "cells_0"]
+    gc.collect()
+    for wish in random.choice(wishes, 600):
+        expected = find_name(wish, {each.name for each in living})
+        living.append(Nameable(str(wish)))
+        assert living[-1].name == expected
+        if random.random() < 0.2:
+            living[-1] = pickle.loads(pickle.dumps(living[-1]))
+        if random.random() < 0.6:
+            del living[random.integers(len(living))]
 
 
 @pytest.mark.parametrize("how", [{"i": 3, "j": [1, 2]}, {"j": "k for k in range(1, 3) if i == 3"}])

@@ -1,6 +1,7 @@
 """The changes that importing the engine makes to Brian2 itself, where it offers a device no hook.
 
-Each mends a wrong result or a needless error, and so is also harmless on Brian2's own devices.
+Each mends a wrong result, a needless error or a needless wait, and so is also harmless on Brian2's
+own devices.
 """
 
 import re
@@ -13,6 +14,8 @@ from brian2.codegen.translation import analyse_identifiers, get_identifiers_recu
 from brian2.core.functions import exprel
 from brian2.core.variables import Variable, VariableView
 
+from cortex_sim.engine.adapter import naming
+
 _set_item = VariableView.set_item
 
 
@@ -21,6 +24,7 @@ def apply() -> None:
     exprel.eval = classmethod(_exprel_only_at_zero)
     codeobject.analyse_identifiers = _identifiers_as_written
     VariableView.set_item = _set_item_exactly
+    naming.apply()
 
 
 def exact_text(value: Quantity | float) -> str:

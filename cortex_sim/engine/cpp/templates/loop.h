@@ -139,7 +139,7 @@ CX_INLINE uint64_t pack(const int64_t* flags) {
     return mask[0] | mask[1] | mask[2] | mask[3];
 }
 
-// How many of the next `n` synapses, in eights, go from one neuron to consecutive ones.
+// How many of the next `n` synapses go from one neuron to consecutive ones, or 0 if under eight do.
 CX_INLINE int64_t row_length(const int32_t* sources, const int32_t* targets, int64_t n) {
     int64_t length = 0;
     for (; length + 8 <= n && targets[length + 7] - targets[0] == length + 7; length += 8) {
@@ -148,6 +148,7 @@ CX_INLINE int64_t row_length(const int32_t* sources, const int32_t* targets, int
             odd |= (sources[length + k] ^ sources[0]) | (targets[length + k] ^ (targets[0] + int32_t(length) + k));
         if (odd) break;
     }
+    while (length && length < n && sources[length] == sources[0] && targets[length] - targets[0] == length) length++;
     return length;
 }
 
