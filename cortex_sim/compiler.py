@@ -29,6 +29,7 @@ FLAGS = (
     "-pipe",
     *(["-mprefer-vector-width=512"] if platform.machine() == "x86_64" else []),
 )
+_SOURCE = "source.cpp"
 
 
 class CompilerError(OSError):
@@ -60,12 +61,17 @@ def load_library(
     return _load(cache_folder() / kind / key, command, source, options)
 
 
+def source_file(library: ctypes.CDLL) -> Path:
+    """Return the file with the C++ of a library from `load_library`."""
+    return Path(library._name).with_name(_SOURCE)
+
+
 @cache
 def _load(
     entry: Path, command: tuple[str, ...], source: str, options: tuple[str, ...]
 ) -> ctypes.CDLL:
     def make(built: Path) -> None:
-        (code := built.with_name("source.cpp")).write_text(source, encoding="utf-8")
+        (code := built.with_name(_SOURCE)).write_text(source, encoding="utf-8")
         code = code.replace(entry / code.name)
         vector_maths = ["-fveclib=libmvec"] if _wants_veclib(target(command)) else []
         call([*command, *vector_maths, "-shared", str(code), "-o", str(built), *options])

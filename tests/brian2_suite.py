@@ -21,7 +21,7 @@ EXCLUDED = {
     "test_set_reset_device_implicit": "expects to start on the runtime device",
 }
 
-FEWEST_COMPILED = 415
+FEWEST_COMPILED = 416
 """The whole suite fails if fewer of its simulations than this need no Python in any step."""
 
 runs = Counter()

@@ -2,7 +2,7 @@
 
 import gc
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
 from math import inf
@@ -20,6 +20,8 @@ from cortex_sim.engine.adapter.device import AdaptedDevice
 from cortex_sim.engine.adapter.names import Namespace
 from cortex_sim.engine.adapter.run import Run
 from cortex_sim.engine.cpp import support
+from cortex_sim.engine.explanation import Explanation, Text
+from cortex_sim.engine.passes import SWITCHES
 from cortex_sim.engine.randomness import RandomSource, RandomState, seed_numpy
 from cortex_sim.engine.reports import Report, reporter
 from cortex_sim.engine.rerun import Rerun, RunArguments
@@ -39,7 +41,7 @@ class CortexDevice(AdaptedDevice):
     """Keeps state in NumPy arrays, as runtime mode does, and runs it in one compiled loop.
 
     ``set_device("cortex", threads=n)`` fixes the number of threads. By default each run finds
-    the fastest number. Results are the same for any.
+    the fastest number. Results are the same for any. ``without=[...]`` switches passes off.
 
     Attributes
     ----------
@@ -55,13 +57,15 @@ class CortexDevice(AdaptedDevice):
         Whether the last run kept the kernels of the run before it.
     """
 
-    options: tuple[str, ...] = ("threads", "profile", *_BUILD_OPTIONS)
+    options: tuple[str, ...] = ("threads", "without", "profile", *_BUILD_OPTIONS)
     """The keywords that ``set_device`` may give."""
 
     def __init__(self) -> None:
         super().__init__()
         self.threads: int | None = None
         self.default_threads: int | None = None
+        self.without: frozenset[str] = frozenset()
+        self._explanation: Explanation | None = None
         self.always_repeatable, self._rerun = False, Rerun(False, False)
         self.python_objects: list[str] = []
         self.threads_used, self.reused = 1, False
@@ -77,7 +81,8 @@ class CortexDevice(AdaptedDevice):
         return type(self), (), self.__getstate__()
 
     def __getstate__(self) -> dict[str, object]:
-        return {**super().__getstate__(), "simulations": None, "_rerun": Rerun(False, False)}
+        dropped = {"simulations": None, "_explanation": None, "_rerun": Rerun(False, False)}
+        return {**super().__getstate__(), **dropped}
 
     def __setstate__(self, state: dict[str, object]) -> None:
         super().__setstate__(state)
@@ -88,6 +93,7 @@ class CortexDevice(AdaptedDevice):
         threads = options.get("threads", self.default_threads)
         if threads is not None and threads not in range(1, MAX_THREADS + 1):
             raise ValueError(f"threads must be None or from 1 to {MAX_THREADS}, not {threads!r}")
+        self.without = _switches(options.get("without") or ())
         super().activate(build_on_run, **options)
         self.threads = None if threads is None else int(float(str(threads)))
         self._rerun = Rerun(self.always_repeatable or not build_on_run, not build_on_run)
@@ -110,23 +116,27 @@ class CortexDevice(AdaptedDevice):
         if profile is None:
             profile = self.build_options.get("profile", False)
         self._rerun.note_run(network, duration, namespace)
-        self.simulate(network, duration, namespace, reporter(report), float(report_period), profile)
+        self.simulate(network, duration, namespace, report, float(report_period), profile)
 
     def simulate(
         self,
         network: Network,
         duration: Quantity,
         namespace: Namespace,
-        report: Report | None = None,
+        report: str | Report | None = None,
         report_period: float = 10.0,
         profile: bool = False,
     ) -> None:
         """Advance `network` by `duration`, as Brian2's runtime mode would."""
         run, start = Run(network, duration, namespace), network.t
-        simulation = self.prepare(run)
+        without = self.without | {"fusion"} if profile else self.without  # to time each object
+        simulation = self.prepare(run, without)
+        report = reporter(report)
         if not run.objects:
             return
-        runner = Runner(run, simulation, lambda: self._prepare_anew(run), self.random, profile)
+        runner = Runner(
+            run, simulation, lambda: self._prepare_anew(run, without), self.random, profile
+        )
         tuner, began = ThreadTuner(self.threads), time.perf_counter()
         next_report, deadline = began + report_period, began + adapter.time_allowed(self)
 
@@ -151,13 +161,29 @@ class CortexDevice(AdaptedDevice):
         if report:
             report(elapsed * second, completed(), start, duration)
         run.finish(runner.seconds)
+        self._explanation = runner.simulation.explanation
 
-    def prepare(self, run: Run) -> Simulation:
+    def explain(self) -> Text:
+        """Return a report on how the last run was compiled.
+
+        For each object, it says what was fused, shared, vectorised or threaded, what was not and
+        why, and where its C++ is.
+        """
+        if self._explanation is None:
+            raise RuntimeError("there is nothing to explain yet. Call run() first, even for 0*ms")
+        return self._explanation.text()
+
+    def prepare(self, run: Run, without: Collection[str] = frozenset()) -> Simulation:
         """Return the simulation of `run`: that of the network's last run, if it is still right."""
         kept = self.simulations.get(run.network)
         definition = kept and kept.description.definition
         self.reused = False
-        if kept and definition and definition.holds(run.network, run.objects):
+        if (
+            kept
+            and kept.without == without
+            and definition
+            and definition.holds(run.network, run.objects)
+        ):
             # Brian2 reports an error better, with the object that it is in.
             with suppress(ValueError, NotImplementedError):
                 self.reused = kept.refresh(run.namespace)
@@ -167,9 +193,9 @@ class CortexDevice(AdaptedDevice):
         if self._has_run and not kept:
             self._collect_old_networks()
         self._has_run = True
-        return self._prepare_anew(run)
+        return self._prepare_anew(run, without)
 
-    def _prepare_anew(self, run: Run) -> Simulation:
+    def _prepare_anew(self, run: Run, without: Collection[str]) -> Simulation:
         require_compiler()
         network, simulations = ref(run.network), self.simulations
         simulations.pop(run.network, None)
@@ -179,7 +205,7 @@ class CortexDevice(AdaptedDevice):
                 simulations.pop(alive, None)
 
         with self.resolving_in(run.namespace):
-            simulation = Simulation(describe(run, forget))
+            simulation = Simulation(describe(run, forget), without)
         if simulation.description.definition:
             simulations[run.network] = simulation
         self.python_objects = simulation.python_objects
@@ -248,6 +274,15 @@ class CortexDevice(AdaptedDevice):
     def set_random_state(self, state: Mapping[str, object]) -> None:
         super().set_random_state(state)
         self.random.restore(cast(RandomState | None, state.get("cortex_key")))
+
+
+def _switches(without: object) -> frozenset[str]:
+    names = (
+        without if isinstance(without, Collection) and not isinstance(without, str) else [without]
+    )
+    for name in (name for name in names if name not in SWITCHES):
+        raise ValueError(f"without= takes names from {list(SWITCHES)}, but was given {name!r}")
+    return frozenset(map(str, names))
 
 
 def _refuse_unknown(call: str, given: Mapping[str, object], known: tuple[str, ...]) -> None:

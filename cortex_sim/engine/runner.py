@@ -21,7 +21,7 @@ from cortex_sim.engine.simulation import Simulation
 from cortex_sim.engine.threads import ThreadTuner
 
 _LONGEST_CHUNK = 0.1  # seconds, for steps that suddenly turn slow
-_IS_LENT = attrgetter("lent")
+_IS_UNCHECKED = attrgetter("unchecked")
 
 
 class Runner:
@@ -34,6 +34,8 @@ class Runner:
 
     Attributes
     ----------
+    simulation
+        The present one.
     seconds
         The time that each object has taken, if the run is profiled.
     """
@@ -46,7 +48,7 @@ class Runner:
         random: RandomSource,
         profile: bool,
     ) -> None:
-        self._run, self._simulation, self._prepare, self._random = run, simulation, prepare, random
+        self._run, self.simulation, self._prepare, self._random = run, simulation, prepare, random
         self.seconds: defaultdict[str, float] | None = defaultdict(float) if profile else None
         self._key, self._in_python = RandomKey(0), False
         self._watch: EditWatch | None = None
@@ -65,11 +67,12 @@ class Runner:
                         self._leave_python(edits, None)
                     else:
                         self._note_position()
+                        self._follow_uses(None)  # by other threads
             except KeyboardInterrupt:
                 # It may arrive while a kernel waits for memory, in the middle of a step.
-                if not self._in_python and not self._simulation.python_objects:
+                if not self._in_python:
                     self._program.allow(0, 0)
-                    self._program.advance()
+                    self._advance()
                 raise
             finally:
                 if not self._in_python:
@@ -77,20 +80,19 @@ class Runner:
                 self._count_seconds()
             if not run.stopped:
                 network.t_ = run.end
-            if self._simulation.draws_random:
+            if self.simulation.draws_random:
                 self._random.note_used(network.t_)
 
     def _start(self, place: Place | None, after: bool = False) -> None:
-        simulation, now = self._simulation, self._run.network.t_
+        simulation, now = self.simulation, self._run.network.t_
+        position = simulation.position_of(place, after)
         self._program, self._key = simulation.program, RandomKey(0)
         ends = [adapter.last_step(clock) for clock in self._run.clocks]
-        self._program.start(
-            now, ends, simulation.position_of(place, after), self.seconds is not None
-        )
+        self._program.start(now, ends, position, self.seconds is not None)
         self._follow_seed()
 
     def _follow_seed(self) -> None:
-        if self._simulation.draws_random:
+        if self.simulation.draws_random:
             key = self._random.key_from(self._run.network.t_)
             if key is not self._key:
                 self._program.use_key(key)
@@ -109,38 +111,43 @@ class Runner:
                 program.allow(0, 0)
             if self._run.stopped or time.perf_counter() - began > _LONGEST_CHUNK:
                 program.pause_after_step()
-        steps = tuner.steps - max(program.loop.steps, 0)
+        steps = tuner.steps - max(program.loop.last_step - program.loop.steps, 0)
         if status == Status.PAUSED:
             tuner.record(steps, time.perf_counter() - began, program.loop.shared > 0)
         return status == Status.FINISHED
 
     def _advance(self) -> int:
+        progress = self.simulation.progress
+        progress.count += 1
         try:
             return self._program.advance()
         except BrokenRule:
-            with blaming(self._simulation.stages[self._program.loop.position].task.owner):
+            with blaming(self.simulation.stages[self._program.loop.position].task.owner):
                 raise
+        finally:
+            progress.count += 1
 
     def _note_position(self) -> None:
         """Leave in the network how far the simulation has got."""
-        network, loop, stages = self._run.network, self._program.loop, self._simulation.stages
+        network, loop, stages = self._run.network, self._program.loop, self.simulation.stages
         network.t_, position = loop.now, loop.position
         if position == len(stages):  # Only the clocks have yet to tick.
             set_bookmark(network, Place(sys.maxsize, 0, ""))
         else:
             set_bookmark(network, stages[position].task.place if position else None)
-        if self._simulation.draws_random:
+        if self.simulation.draws_random:
             self._random.note_used(loop.now)
 
     def _run_python(self) -> None:
         program, position = self._program, self._program.loop.position
-        stage = self._simulation.stages[position]
+        stage = self.simulation.stages[position]
         assert stage.python is not None
         edits, began = self._enter_python(), time.perf_counter()
         stage.python(self._key)
         if self.seconds is not None:
             program.seconds[position] += time.perf_counter() - began
         program.loop.position = position + 1
+        program.loop.version += 1
         if isinstance(stage.task.action, Operation):  # Its kernel is still to come.
             self._in_python = False
         else:
@@ -150,24 +157,36 @@ class Runner:
         """Make ready for a user's code, and return the number of edits so far."""
         self._note_position()
         self._in_python = True
-        self._watch = self._watch or EditWatch(self._run, self._simulation.description)
+        self._watch = self._watch or EditWatch(self._run, self.simulation.description)
         return AdaptedDevice.edits
 
     def _leave_python(self, edits: int, place: Place | None) -> None:
         """Follow what a user's code has changed. It ran at `place`, or else between two steps."""
         assert self._watch is not None
         new_code, new_constants = self._watch.code_changed(), self._watch.constants_changed()
-        lent = any(map(_IS_LENT, self._simulation.delays))
+        new_delays = any(map(_IS_UNCHECKED, self.simulation.delays))
         resized = edits != AdaptedDevice.edits
-        new_code |= (resized or new_constants) and self._simulation.description.holds_addresses
-        if new_code or new_constants or lent or resized:
+        new_code |= (resized or new_constants) and self.simulation.description.holds_addresses
+        if new_code or new_constants or new_delays or resized:
             self._follow_edits(new_code, place)
         else:
-            self._follow_seed()
+            self._follow_uses(place)
         self._in_python = False
 
+    def _follow_uses(self, place: Place | None) -> None:
+        """Follow a new seed, and changes to the values in arrays."""
+        simulation = self.simulation
+        if simulation.has_been_used:
+            self._count_seconds()
+            in_python, self._in_python = self._in_python, True
+            simulation.confirm_assumptions(within_run=True)
+            if simulation.program is not self._program:
+                self._start(place, after=True)
+            self._in_python = in_python
+        self._follow_seed()
+
     def _follow_edits(self, new_code: bool, place: Place | None) -> None:
-        run, simulation, program = self._run, self._simulation, self._program
+        run, simulation, program = self._run, self.simulation, self._program
         restores = adapter.restores_of(run.network)
         restored, self._restores = restores != self._restores, restores
         for clock, described in zip(run.clocks, simulation.description.clocks, strict=True):
@@ -176,18 +195,18 @@ class Runner:
                     f"the dt of '{clock.name}' cannot change during a run, only between two"
                 )
         self._count_seconds()
-        if new_code or not simulation.refresh(run.namespace):
+        if new_code or not simulation.refresh(run.namespace, within_run=True):
             monitors.end_watching(run.objects, run.network.t_)
             run.arrange()
-            self._simulation, self._watch = self._prepare(), None
+            self.simulation, self._watch = self._prepare(), None
         monitors.begin_watching(run.objects, run.network.t_)
-        if restored or self._simulation.program is not program:
+        if restored or self.simulation.program is not program:
             self._start(bookmark_of(run.network) if restored else place, after=not restored)
         else:
             self._follow_seed()
 
     def _count_seconds(self) -> None:
         if self.seconds is not None:
-            for stage, seconds in zip(self._simulation.stages, self._program.seconds, strict=True):
+            for stage, seconds in zip(self.simulation.stages, self._program.seconds, strict=False):
                 self.seconds[stage.task.place.name] += seconds
             self._program.seconds[:] = 0

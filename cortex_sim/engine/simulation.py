@@ -1,33 +1,64 @@
 """A described network, compiled and ready to run."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import attrgetter
 
 from cortex_sim.engine.adapter.code_objects import blaming
 from cortex_sim.engine.adapter.description import Description, Task
 from cortex_sim.engine.adapter.names import Namespace
 from cortex_sim.engine.adapter.run import Place
 from cortex_sim.engine.cpp.kernel import print_kernel
+from cortex_sim.engine.cpp.processor import processor
 from cortex_sim.engine.cpp.program import Entry, Program
+from cortex_sim.engine.explanation import Explanation, Part
 from cortex_sim.engine.interpreter.evaluation import Draws
 from cortex_sim.engine.interpreter.python_calls import PythonStep, split_off_python
+from cortex_sim.engine.ir.code import Code
+from cortex_sim.engine.ir.nodes import Call, Node, Random, rewrite
 from cortex_sim.engine.ir.operations import CableStep, Clock, Deliver, Operation
+from cortex_sim.engine.lowering import lower
+from cortex_sim.engine.lowering.builder import Builder
+from cortex_sim.engine.passes import optimise
+from cortex_sim.engine.passes.schedule import Context, Job, Progress
+from cortex_sim.engine.passes.stand_in import StandIn, settle
 from cortex_sim.engine.randomness import RandomKey
-from cortex_sim.engine.storage.buffers import WatchedBuffer
+from cortex_sim.engine.storage.buffers import Buffer, WatchedBuffer
+
+_USES = attrgetter("uses")
 
 
 @dataclass(frozen=True)
 class Stage:
-    """One entry of the program: a part of `task`, which is `python` if it is not a kernel."""
+    """One entry of the program.
 
+    Attributes
+    ----------
+    tasks
+        The numbers of the tasks that it carries out, or is a part of.
+    task
+        The first of them.
+    python
+        What it does, if it is not a kernel.
+    notes
+        What was decided about the kernel's loops.
+    """
+
+    tasks: tuple[int, ...]
     task: Task
     python: Callable[[RandomKey], object] | None = None
+    notes: list[str] = field(default_factory=list)
 
 
 class Simulation:
     """A network's description, with the program that runs it.
+
+    Parameters
+    ----------
+    without
+        The names of the passes to leave out.
 
     Attributes
     ----------
@@ -35,16 +66,20 @@ class Simulation:
         What each entry of the program stands for.
     delays
         The delays of each pathway.
+    context, explanation
+        What the passes have relied on, and the report on what they did.
     """
 
-    def __init__(self, description: Description) -> None:
-        self.description = description
+    def __init__(self, description: Description, without: Collection[str] = ()) -> None:
+        self.description, self.without = description, without
         operations = [x.action for x in description.tasks if isinstance(x.action, Operation)]
         self.draws_random = any(operation.draws_random for operation in operations)
         self._queues = [x.queue for x in operations if isinstance(x, Deliver)]
         self._cables = [x.tree for x in operations if isinstance(x, CableStep)]
+        self._arrays = {array for x in operations for array in x.reads | x.writes}
         delays = (queue.wiring.delays for queue in self._queues if queue.wiring)
         self.delays = [buffer for buffer in delays if isinstance(buffer, WatchedBuffer)]
+        self.progress, self._refused = Progress(), set[Buffer]()
         self._constants = self._constant_values()
         self._refresh_arrays()
         self._compile()
@@ -54,29 +89,58 @@ class Simulation:
         """The names of the objects that the loop has to stop for."""
         return list(dict.fromkeys(stage.task.place.name for stage in self.stages if stage.python))
 
-    def refresh(self, namespace: Namespace) -> bool:
+    @property
+    def has_been_used(self) -> bool:
+        """Whether anything has used an array that the program relies on, since `refresh`."""
+        return list(map(_USES, self._watched)) != self._uses
+
+    def refresh(self, namespace: Namespace, within_run: bool = False) -> bool:
         """Follow new constants, spikes, synapses and delays. Return False if that is not enough."""
         if not self.description.renew(namespace):
             return False
         self._refresh_arrays()
-        constants = self._constant_values()
-        if self._forms != [queue.layout.form for queue in self._queues]:
-            self._compile()
-        elif constants != self._constants:
-            self.program.bind()
+        constants, before = self._constant_values(), self._constants
         self._constants = constants
+        if constants != before:
+            self.program.bind()
+        if self._forms != self._present_forms() or (
+            constants != before and not all(each.still_holds() for each in self._stand_ins)
+        ):
+            self._compile()
+        else:
+            self.confirm_assumptions(within_run)
         return True
 
+    def confirm_assumptions(self, within_run: bool) -> None:
+        """Follow what has been done to the arrays, with another program if need be."""
+        steps, refused = self.program.loop.steps, self._refused
+        if all(each.holds(steps, within_run, refused) for each in self.context.assumptions):
+            self._uses = list(map(_USES, self._watched))
+        else:
+            self._compile()
+
     def position_of(self, place: Place | None, after: bool = False) -> int:
-        """Return the first entry at `place`, or else the first one `after` it."""
+        """Return the first entry at `place`, or else the first one `after` it.
+
+        If the program has joined tasks from before and after that place, it is made again.
+        """
         if place is None:
             return 0
+        search = bisect_right if after else bisect_left
         places = [stage.task.place for stage in self.stages]
-        return (bisect_right if after else bisect_left)(places, place)
+        if place not in places:
+            task = search([task.place for task in self.description.tasks], place)
+            if any(stage.tasks[0] < task <= max(stage.tasks) for stage in self.stages):
+                self._compile(barrier=task)
+                places = [stage.task.place for stage in self.stages]
+        return search(places, place)
 
     def _constant_values(self) -> list[str]:
         """As text, so that NaN equals itself and the two zeros differ."""
         return [repr(x.parameter.value) for x in self.description.externals if x.parameter]
+
+    def _present_forms(self) -> list[object]:
+        return [(queue.layout.form, queue.reaches_whole_sources) for queue in self._queues]
 
     def _refresh_arrays(self) -> None:
         for queue in self._queues:
@@ -86,25 +150,87 @@ class Simulation:
         for space in self.description.idle_spaces:
             space.contents[-1] = 0
 
-    def _compile(self) -> None:
+    def _compile(self, barrier: int | None = None) -> None:
+        # Until this has ended, the old program is not to be trusted.
+        self._forms: list[object] | None = None
+        settle(self._arrays)
+        description = self.description
+        self.context = context = Context(
+            description.clocks,
+            1 if "vectors" in self.without else processor().lanes,
+            description.single_precision,
+            may_assume=not description.holds_addresses,
+            barrier=barrier,
+            refused=self._refused,
+            names=description.names,
+            progress=self.progress,
+        )
+        jobs, in_python = self._jobs(context)
         stages, entries = [], []
-        for task in self.description.tasks:
-            kernel = None
-            python: Callable[[RandomKey], object] | None
-            if isinstance(task.action, Operation):
-                calls, operation = split_off_python(task.action)
-                python = calls and partial(_call, calls, task, self.description.clocks[task.clock])
-                kernel = print_kernel(operation)
-            else:
-                python = partial(_run, task.action)
-            if python:
-                stages.append(Stage(task, python))
-                entries.append(Entry(None, task.clock))
-            if kernel:
-                stages.append(Stage(task))
-                entries.append(Entry(kernel, task.clock, task.random_number))
-        self.program, self.stages = Program(entries, self.description.clocks), stages
-        self._forms = [queue.layout.form for queue in self._queues]
+        for job in optimise(jobs, context, self.without):
+            task, builder, kernel = description.tasks[job.tasks[0]], Builder(context.lanes), None
+            if job.operation:
+                kernel = print_kernel(lower(job.operation, builder, job.setup))
+            stages.append(Stage(job.tasks, task, in_python.get(job), builder.notes))
+            entries.append(Entry(kernel, job.clock))
+        self.program, self.stages = Program(entries, description.clocks), stages
+        self.explanation = Explanation(
+            [task.place.name for task in description.tasks],
+            context.notes,
+            [
+                Part(x.tasks, x.notes, None if x.python else self.program.line_of(position))
+                for position, x in enumerate(stages)
+            ],
+            self.program.path,
+            self.without,
+        )
+
+        for array in (array for array in self._arrays if array.stride != 1):
+            context.assume([array], partial(_has_stride, array, array.stride))
+        stand_ins = (array.stand_in for array in self._arrays)
+        self._stand_ins = {each for each in stand_ins if isinstance(each, StandIn)}
+        self._watched = list({array for each in context.assumptions for array in each.arrays})
+        self._uses, self._forms = list(map(_USES, self._watched)), self._present_forms()
+
+    def _jobs(self, context: Context) -> tuple[list[Job], dict[Job, Callable[[RandomKey], object]]]:
+        """Return the jobs of a step as it is written, and the code of those that Python runs."""
+        jobs: list[Job] = []
+        in_python: dict[Job, Callable[[RandomKey], object]] = {}
+        for number, task in enumerate(self.description.tasks):
+            stop = Job(None, (number,), task.clock)
+            if not isinstance(task.action, Operation):
+                jobs.append(stop)
+                in_python[stop] = partial(_run, task.action)
+                continue
+            whole = _numbered(task.action, task.random_number)
+            calls, operation = split_off_python(whole)
+            if calls:
+                jobs.append(stop)
+                in_python[stop] = partial(_call, calls, task, self.description.clocks[task.clock])
+                context.may_assume = False
+                context.written_by_python |= whole.writes | (operation.reads - whole.reads)
+            jobs.append(replace(stop, operation=operation))
+        return jobs, in_python
+
+
+def _numbered(operation: Operation, number: int) -> Operation:
+    """Return `operation` with its random numbers keyed by `number`."""
+
+    def keyed(node: Node) -> Node:
+        if isinstance(node, Random | Call):
+            fields = {name: getattr(node, name) for name in node.__match_args__}
+            fields["site"] = node.site._replace(operation=number)
+            return type(node)(*fields.values())
+        return node
+
+    def change(code: Code) -> Code:
+        return code.mapped(rewrite(code.roots, keyed))
+
+    return operation.with_codes(change) if number else operation
+
+
+def _has_stride(array: Buffer, stride: int) -> bool:
+    return array.stride == stride
 
 
 def _run(action: Callable[[], object], _: RandomKey) -> None:
@@ -113,4 +239,4 @@ def _run(action: Callable[[], object], _: RandomKey) -> None:
 
 def _call(calls: PythonStep, task: Task, clock: Clock, key: RandomKey) -> None:
     with blaming(task.owner):
-        calls(Draws(key, task.random_number, clock.dt, clock.timestep.contents.item()))
+        calls(Draws(key, clock.dt, clock.timestep.contents.item()))

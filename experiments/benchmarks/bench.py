@@ -42,6 +42,7 @@ class Bench:
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "PYTHONPATH": str(self.checkout),
             "PYTHONDONTWRITEBYTECODE": "",
+            "MPLBACKEND": "agg",
         }
         command = [sys.executable, "-m", f"experiments.benchmarks.{module}", *map(str, arguments)]
         return run_measured(command, cwd=place, env=environment)

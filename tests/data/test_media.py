@@ -41,13 +41,15 @@ def test_pictures_as_people_save_them(tmp_path):
     picture(tmp_path / "b.png", RAMP.astype(np.uint16) * 16)
     picture(tmp_path / "c.png", ink)
     picture(tmp_path / "d.jpg", np.kron(RAMP, np.ones((100, 100), np.uint8)))
-    Image.fromarray(RAMP).convert("RGB").quantize().save(tmp_path / "e.png")
+    indexed = Image.fromarray(255 - RAMP)
+    indexed.putpalette(np.arange(255, -1, -1, dtype=np.uint8).repeat(3).tobytes())
+    indexed.save(tmp_path / "e.png")
     upright, deep, drawing, large, palette = read_dataset(tmp_path)[0]
     assert_array_equal(upright, RAMP)
     assert_allclose(deep, RAMP * (255 / RAMP.max()), atol=0.6)
     assert_array_equal(drawing[..., 0], np.where(RAMP > 100, 0, 128))
     assert large.shape == (192, 256)
-    assert_allclose(palette[..., 1].astype(int), RAMP, atol=2)
+    assert_array_equal(palette[..., 1], RAMP)
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "mov"])

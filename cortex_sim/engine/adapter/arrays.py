@@ -4,10 +4,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from brian2 import Synapses, get_device
-from brian2.core.variables import ArrayVariable, DynamicArrayVariable, Variable
+from brian2.core.variables import ArrayVariable, DynamicArrayVariable
 from brian2.groups.group import VariableOwner
 
-from cortex_sim.engine.storage.buffers import Array, Buffer, Column, IndexBuffer, WatchedBuffer
+from cortex_sim.engine.storage.buffers import Buffer, IndexBuffer, WatchedBuffer
 
 SOURCES, TARGETS = "_synaptic_pre", "_synaptic_post"
 _borrowed: WeakKeyDictionary[ArrayVariable, Buffer] = WeakKeyDictionary()
@@ -37,34 +37,19 @@ def new_buffer(variable: ArrayVariable) -> Buffer:
     return buffer
 
 
-def array_of(variable: ArrayVariable) -> Array:
-    """Return the array of `variable`, which may have been made on Brian2's runtime device."""
-    arrays = variable.device.arrays
-    array = arrays[variable]
-    if isinstance(array, Buffer):
-        if variable.dynamic and not len(array) and (together := _stored_with(variable)):
-            table = Buffer((0, len(together)), np.float64)
-            arrays.update({other: Column(table, k) for k, other in enumerate(together)})
-    elif isinstance(array, np.ndarray):
-        return _borrowed.setdefault(variable, Buffer.around(array))
-    elif not isinstance(array, Column):
-        # Brian2's own growing arrays free memory that views still use, so the values move here.
-        values, variable.device = variable.get_value(), get_device()
-        variable.size, arrays = (
-            values.shape if values.ndim > 1 else len(values),
-            get_device().arrays,
-        )
-        arrays[variable] = new_buffer(variable)
-        arrays[variable][:] = values
-    result: Array = arrays[variable]
-    return result
-
-
 def buffer_of(variable: ArrayVariable) -> Buffer:
-    """Return the array of a variable that is not part of a synapse's state."""
-    array = array_of(variable)
-    assert isinstance(array, Buffer)
-    return array
+    """Return the buffer of `variable`, which may have been made on Brian2's runtime device."""
+    array = variable.device.arrays[variable]
+    if isinstance(array, Buffer):
+        return array
+    if isinstance(array, np.ndarray):
+        return _borrowed.setdefault(variable, Buffer.around(array))
+    # Brian2's own growing arrays free memory that views still use, so the values move here.
+    values, variable.device = variable.get_value(), get_device()
+    variable.size = values.shape if values.ndim > 1 else len(values)
+    buffer = get_device().arrays[variable] = new_buffer(variable)
+    buffer[:] = values
+    return buffer
 
 
 def creation_order(owner: VariableOwner) -> int:
@@ -73,27 +58,3 @@ def creation_order(owner: VariableOwner) -> int:
     if not isinstance(own, ArrayVariable):
         own = owner.variables["N"]
     return buffer_of(own).serial_number if isinstance(own, ArrayVariable) else -1
-
-
-def _stored_with(variable: Variable) -> list[Variable]:
-    """Return the state of event-driven synapses, if `variable` is part of it.
-
-    Each spike reads and writes all of that state, and a spike of the target neuron finds its
-    synapses far apart. Side by side, one synapse's values cost one cache miss, not one each.
-    But where other variables change on every step, the loops over all synapses cost more than
-    the spikes, and want each parameter in an array of its own.
-    """
-    try:
-        attributes = vars(variable.owner) if isinstance(variable.owner, Synapses) else {}
-    except ReferenceError:
-        return []
-    if attributes.get("event_driven") is None or "equations" not in attributes:
-        return []
-    owner = variable.owner
-    on_spikes = owner.event_driven
-    names = on_spikes.diff_eq_names if owner.equations.diff_eq_names else on_spikes.names
-    own = (
-        owner.variables[name] for name in sorted({"lastupdate", *names} - owner._linked_variables)
-    )
-    found = [x for x in own if isinstance(x, GrowingVariable) and x.dtype == np.float64]
-    return found if any(other is variable for other in found) else []

@@ -2,11 +2,13 @@
 
 import re
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from brian2 import BrianObject, Network, SpikeGeneratorGroup
+import numpy as np
+from brian2 import BrianObject, Network, SpikeGeneratorGroup, prefs
 from brian2.core.clocks import BaseClock, EventClock
+from brian2.core.variables import ArrayVariable
 from brian2.groups.group import CodeRunner
 from brian2.synapses.synapses import SynapticPathway
 
@@ -75,6 +77,10 @@ class Description:
         What it was all made from, or None if that is not enough to tell whether it still holds.
     holds_addresses
         Whether some of the code is Brian2's own, which must be made again if an array moves.
+    names
+        The name of each array's variable.
+    single_precision
+        Whether Brian2's preference asks for 32-bit floats.
     """
 
     tasks: tuple[Task, ...]
@@ -85,6 +91,8 @@ class Description:
     idle_spaces: tuple[Buffer, ...]
     definition: Definition | None
     holds_addresses: bool
+    names: Mapping[Buffer, str]
+    single_precision: bool
 
     def renew(self, namespace: Namespace) -> bool:
         """Take the present constants and input spikes. Return False if those need other code."""
@@ -124,7 +132,13 @@ def describe(run: Run, forget: Callable[[object], object]) -> Description:
         tuple(space for x in objects if not x.active and (space := _space_of(x)) is not None),
         Definition(network, objects, [*parts.values(), *tables], forget) if reusable else None,
         len(described) < len(codes),
+        {buffer_of(x): x.name for x in parts.values() if _is_visible(x)},
+        prefs.core.default_float_dtype is np.float32,
     )
+
+
+def _is_visible(variable: object) -> bool:
+    return isinstance(variable, ArrayVariable) and not variable.name.startswith("_")
 
 
 def _tasks(run: Run, active: Sequence[BrianObject]) -> Iterator[Task]:

@@ -23,7 +23,7 @@ from cortex_sim.engine.adapter.requests import REQUESTS, Statements
 from cortex_sim.engine.adapter.scheduled import Keywords
 from cortex_sim.engine.adapter.synapses import QueueHandle, connect_indices
 from cortex_sim.engine.adapter.translator import Translator
-from cortex_sim.engine.storage.buffers import Array, Values
+from cortex_sim.engine.storage.buffers import Buffer, Values
 
 # These work on the engine's queues or make its arrays grow, which no other target can do.
 _ALWAYS_OURS = (
@@ -65,8 +65,8 @@ class AdaptedDevice(RuntimeDevice):
     def add_array(self, var: ArrayVariable) -> None:
         self.arrays[var] = arrays.new_buffer(var)
 
-    def get_value(self, var: ArrayVariable, access_data: bool = True) -> Values | Array:
-        array: Array = self.arrays[var]
+    def get_value(self, var: ArrayVariable, access_data: bool = True) -> Values | Buffer:
+        array: Buffer = self.arrays[var]
         return array.data if access_data or not var.dynamic else array
 
     def get_capsule(self, var: ArrayVariable) -> object:
@@ -85,16 +85,17 @@ class AdaptedDevice(RuntimeDevice):
 
     def fill_with_array(self, var: ArrayVariable, arr: ArrayLike) -> None:
         AdaptedDevice.edits += var.read_only
-        if var.dynamic and var.read_only:
-            self.arrays[var].renew(np.asarray(arr))  # A user may hold what was recorded before.
-        else:
-            self.arrays[var][:] = arr
+        buffer, values = self.arrays[var], np.asarray(arr)
+        if not (var.dynamic and var.read_only):
+            buffer[:] = values
+        elif not np.array_equal(buffer.contents, values):  # A user may hold what was recorded.
+            buffer.replace(np.broadcast_to(values, buffer.contents.shape), buffer.dtype)
 
     set_value = fill_with_array
 
     def resize(self, var: ArrayVariable, new_size: int | tuple[int, ...]) -> None:
         AdaptedDevice.edits += 1
-        arrays.array_of(var).resize(new_size)
+        arrays.buffer_of(var).resize(new_size)
 
     resize_along_first = resize
 

@@ -29,6 +29,7 @@ from cortex_sim.engine.ir.arithmetic import (
     subtract,
     to_float,
 )
+from cortex_sim.engine.ir.code import Store
 from cortex_sim.engine.ir.derivative import derivative
 from cortex_sim.engine.ir.factoring import factored
 from cortex_sim.engine.ir.integration import HELD_TIME, METHODS, TIME
@@ -89,14 +90,19 @@ def has_marker(statements: str) -> bool:
     return _ON_CLOCK in statements or _ON_EVENT in statements
 
 
-def follow(translator: Translator, statements: str) -> None:
-    """Follow `statements`, and integrate the owner's equations where they have a marker."""
+def follow(translator: Translator, statements: str) -> tuple[Store, ...]:
+    """Follow `statements`, and integrate the owner's equations where they have a marker.
+
+    Return the stores that the code has made by the end of that integration.
+    """
     marker = _ON_CLOCK if _ON_CLOCK in statements else _ON_EVENT
     before, found, after = statements.partition(marker)
     translator.run(before)
     if found:
         (_on_clock if found == _ON_CLOCK else _on_event)(translator)
+    integrated = translator.stores if found else ()
     translator.run(after)
+    return integrated
 
 
 def membrane_current(translator: Translator) -> tuple[Node, Node]:

@@ -33,6 +33,7 @@ from cortex_sim.engine.ir.nodes import (
     Node,
     OnArrays,
     Parameter,
+    Site,
     Type,
     UserFunction,
 )
@@ -56,7 +57,7 @@ def default_name(function: Function) -> str | None:
     return _DEFAULT_NAMES.get(id(function))
 
 
-def binomial(function: BinomialFunction, site: int, element: Node) -> Node:
+def binomial(function: BinomialFunction, site: Site, element: Node) -> Node:
     """Return a draw of `function`, by the normal approximation where Brian2 takes that."""
     sampler = function.implementations["numpy"].get_code(None)
     found = {key: float(x) for key, x in inspect.getclosurevars(sampler).nonlocals.items()}

@@ -28,7 +28,7 @@ from cortex_sim.engine.ir.nodes import (
     walk,
 )
 from cortex_sim.engine.ir.operations import Connect, Operation, Update
-from cortex_sim.engine.storage.buffers import Buffer, Values, WatchedBuffer
+from cortex_sim.engine.storage.buffers import Buffer, Values
 
 type Statements = Mapping[str | None, str]
 type Request = tuple[Operation, Callable[[], Values | None]]
@@ -49,13 +49,7 @@ def _over_listed(translator: Translator) -> Buffer:
 
 
 def _assignment(update: Update) -> Request:
-    def run() -> None:
-        for store in update.code.stores:
-            if isinstance(store.array, WatchedBuffer):
-                store.array.lent = True
-        immediate.Immediate(update).run()
-
-    return update, run
+    return update, lambda: immediate.Immediate(update).run()
 
 
 def _set_where(translator: Translator, statements: Statements, _: Keywords) -> Request:

@@ -14,7 +14,9 @@ from brian2.core.network import _get_all_objects
 from brian2.devices.device import Device
 
 from cortex_sim.engine.adapter import monitors
+from cortex_sim.engine.adapter.arrays import buffer_of
 from cortex_sim.engine.adapter.names import Namespace
+from cortex_sim.engine.storage.buffers import Values
 
 
 class Place(NamedTuple):
@@ -167,12 +169,17 @@ class Run:
                 inspect.modulesbyfile.setdefault(frame.f_code.co_filename, home)
 
 
+def _state_of(group: Group, name: str) -> Values:
+    buffer = buffer_of(group.variables[name])
+    return buffer.stand_in.distinct_values(buffer) if buffer.stand_in else buffer.contents
+
+
 def warn_of_invalid_values(objects: Sequence[BrianObject]) -> None:
     """Make Brian2's check for NaN and overflow, after a quicker one that finds any cause for it."""
     for group in objects:
         equations = vars(group).get("equations")
         if isinstance(group, Group) and isinstance(equations, Equations):
-            arrays = (group.variables[name].get_value() for name in equations.diff_eq_names)
+            arrays = (_state_of(group, name) for name in equations.diff_eq_names)
             if not all(
                 -1e50 <= float(each.min(initial=0)) <= float(each.max(initial=0)) <= 1e50
                 for each in arrays

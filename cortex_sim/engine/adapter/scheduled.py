@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Mapping
 
-from brian2 import PoissonGroup
+from brian2 import PoissonGroup, Synapses
 from brian2.core.variables import ArrayVariable
 from brian2.synapses.synapses import SynapticPathway
 
 from cortex_sim.engine.adapter import equations
-from cortex_sim.engine.adapter.arrays import SOURCES, TARGETS, array_of, buffer_of
+from cortex_sim.engine.adapter.arrays import SOURCES, TARGETS, buffer_of
 from cortex_sim.engine.adapter.synapses import queue_of, whole_group
 from cortex_sim.engine.adapter.translator import Translator
 from cortex_sim.engine.ir import operations
@@ -16,6 +16,7 @@ from cortex_sim.engine.ir.arithmetic import (
     ONE,
     TRUE,
     ZERO,
+    add,
     applies,
     checked,
     compare,
@@ -24,10 +25,10 @@ from cortex_sim.engine.ir.arithmetic import (
     multiply,
     to_boolean,
 )
-from cortex_sim.engine.ir.code import Code
+from cortex_sim.engine.ir.code import Code, Store
 from cortex_sim.engine.ir.factoring import factored
 from cortex_sim.engine.ir.nodes import ELEMENT, Length, Literal, Node, Parameter, Rule
-from cortex_sim.engine.ir.operations import Events, Operation
+from cortex_sim.engine.ir.operations import Ends, Events, Operation
 from cortex_sim.engine.storage.buffers import Buffer
 from cortex_sim.engine.storage.cable import CableTree
 
@@ -58,10 +59,15 @@ def _monitored(translator: Translator, space: ArrayVariable) -> Events:
     return Events(buffer_of(space), *map(translator.value, ("_source_start", "_source_stop")))
 
 
+def _ends(translator: Translator) -> Ends:
+    return Ends(_buffer(translator, SOURCES), _buffer(translator, TARGETS))
+
+
 def _update(translator: Translator, statements: str, _: Keywords) -> Operation:
     size, translator.may_write_shared = _over_all(translator), True
     equations.follow(translator, statements)
-    return operations.Update(translator.code(), size)
+    ends = _ends(translator) if isinstance(translator.names.owner, Synapses) else None
+    return operations.Update(translator.code(), size, ends=ends)
 
 
 def _threshold(translator: Translator, statements: str, keywords: Keywords) -> Operation:
@@ -106,9 +112,11 @@ def _deliver(translator: Translator, statements: str, keywords: Keywords) -> Ope
     pathway = keywords["pathway"]
     assert isinstance(pathway, SynapticPathway)
     translator.size = translator.value("N")
-    equations.follow(translator, statements)
     time, dt = translator.value("t"), translator.value("dt")
-    return operations.Deliver(translator.code(), queue_of(pathway), time, dt)
+    decayed = equations.follow(translator, statements)
+    if decayed:
+        decayed += (Store(_buffer(translator, "lastupdate"), ELEMENT, time),)
+    return operations.Deliver(translator.code(), queue_of(pathway), time, dt, Code(decayed))
 
 
 def _sum(translator: Translator, statements: str, keywords: Keywords) -> Operation:
@@ -119,26 +127,29 @@ def _sum(translator: Translator, statements: str, keywords: Keywords) -> Operati
     return operations.Sum(
         translator.code(factored(translator.value("_synaptic_var")).value),
         size,
-        array_of(totals),
+        buffer_of(totals),
         Parameter(int(str(keywords["_target_start"]))),
         translator.value(str(keywords["_target_size_name"])),
         buffer_of(_variable(keywords, "_index_var")),
-        _buffer(translator, SOURCES),
-        _buffer(translator, TARGETS),
+        _ends(translator),
     )
 
 
 def _cable_step(translator: Translator, _: str, __: Keywords) -> Operation:
     size, shape = _over_all(translator), translator.names.owner.flat_morphology
     halves = _buffer(translator, "r_length_1"), _buffer(translator, "r_length_2")
-    outputs = equations.membrane_current(translator)
+    conductance, current = equations.membrane_current(translator)
+    per_dt, area = divide(ONE, translator.value("dt")), translator.value("area")
+    capacitive = multiply(translator.value("Cm"), per_dt)
+    leak = multiply(area, add(capacitive, conductance))
+    charge = multiply(area, add(multiply(capacitive, translator.value("v")), current))
     return operations.CableStep(
-        translator.code(*outputs),
+        translator.code(leak, charge),
         size,
         CableTree(shape.starts, shape.ends - 1, shape.morph_parent_i, halves),
-        translator.value("dt"),
-        translator.value("Ri"),
-        *(_buffer(translator, name) for name in ("v", "Cm", "area", "Ic")),
+        per_dt,
+        divide(ONE, translator.value("Ri")),
+        *(_buffer(translator, name) for name in ("v", "Cm", "Ic")),
     )
 
 

@@ -2,11 +2,19 @@
 
 import os
 import pickle
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
-from brian2 import BrianObject, Clock, EventMonitor, Network, SpikeGeneratorGroup, get_device
+from brian2 import (
+    BrianObject,
+    Clock,
+    EventMonitor,
+    Network,
+    SpikeGeneratorGroup,
+    Synapses,
+    get_device,
+)
 from brian2.core.clocks import BaseClock
 from brian2.core.variables import ArrayVariable
 from brian2.groups.group import VariableOwner
@@ -14,17 +22,18 @@ from brian2.synapses.synapses import SynapticPathway
 
 from cortex_sim.atomic import replacing
 from cortex_sim.engine.adapter import monitors
-from cortex_sim.engine.adapter.arrays import array_of
+from cortex_sim.engine.adapter.arrays import buffer_of
 from cortex_sim.engine.adapter.inputs import follow_restored_spikes
 from cortex_sim.engine.adapter.run import Place, bookmark_of, objects_of, restores_of, set_bookmark
 from cortex_sim.engine.adapter.synapses import queue_of
+from cortex_sim.engine.storage.buffers import Buffer
 
 type Snapshot = dict[str, object]
 type FileName = str | os.PathLike[str]
 
 _TIME, _RANDOM = "0_t", "_random_generator_state"
 # Brian2 refuses unknown names at the top of a snapshot, so ours lie beside the random state.
-_BOOKMARK, _WATCHED = "cortex_bookmark", "cortex_watched"
+_BOOKMARK, _WATCHED, _TRACES = "cortex_bookmark", "cortex_watched", "cortex_traces"
 _SAME_NAMES = "The names of all objects have to be identical to the names when they were stored."
 
 
@@ -44,6 +53,7 @@ def take_snapshot(network: Network) -> Snapshot:
             for each in objects
             if isinstance(each, EventMonitor)
         },
+        _TRACES: {name: times.origin for name, times in _update_times(objects).items()},
     }
     return snapshot
 
@@ -78,6 +88,14 @@ def apply_snapshot(network: Network, snapshot: Snapshot, with_random_state: bool
             # A snapshot that Brian2 or an earlier release wrote does not say what was watched.
             all_along = ((0.0, float(network.t_)),) if network.t_ else ()
             monitors.set_watched(owner, extras.get(_WATCHED, {}).get(name, all_along))
+    for name, times in _update_times(objects).items():
+        times.origin = extras.get(_TRACES, {}).get(name)
+
+
+def _update_times(objects: Iterable[BrianObject]) -> dict[str, Buffer]:
+    """Return the ``lastupdate`` of event-driven synapses, which knows of their shared traces."""
+    found = (x for x in objects if isinstance(x, Synapses) and x.event_driven is not None)
+    return {each.name: buffer_of(each.variables["lastupdate"]) for each in found}
 
 
 def store(network: Network, name: str, filename: FileName | None) -> None:
@@ -123,7 +141,7 @@ def _fitted(owner: BrianObject | BaseClock, state: object) -> object:
         variable, shape = owner.variables.get(name), entry[0].shape
         if not isinstance(variable, ArrayVariable):
             raise KeyError(f"'{owner.name}' was stored with a variable '{name}', which it lacks")
-        own, first = array_of(variable).contents.shape, int(variable.dynamic)
+        own, first = buffer_of(variable).contents.shape, int(variable.dynamic)
         if own[first:] != shape[first:]:
             raise ValueError(
                 f"'{owner.name}.{name}' has the shape {own}, but was stored as {shape}"

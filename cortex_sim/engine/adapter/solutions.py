@@ -26,6 +26,7 @@ from cortex_sim.engine.ir.nodes import (
     MatrixEntry,
     Node,
     Parameter,
+    Site,
     Type,
     UserFunction,
     walk,
@@ -143,7 +144,7 @@ class _Transcriber(Translator):
         arguments = self._holding_time(function, arguments)
         result = functions.result_type(function, arguments)
         described = UserFunction(name, result, not function.stateless, False, None, function)
-        return Call(described, 0, tuple(arguments))
+        return Call(described, Site(0, 0), tuple(arguments))
 
     def _write_solution(self) -> None:
         texts = {leaf: name for name, leaf in self._leaves.items()}

@@ -9,7 +9,7 @@ from brian2.groups.group import Group
 from brian2.synapses.synapses import SynapticPathway
 from numpy.typing import ArrayLike
 
-from cortex_sim.engine.adapter.arrays import SOURCES, TARGETS, array_of, buffer_of
+from cortex_sim.engine.adapter.arrays import SOURCES, TARGETS, buffer_of
 from cortex_sim.engine.cpp.support import add_counts
 from cortex_sim.engine.interpreter.connecting import MAX_SYNAPSES, Partners
 from cortex_sim.engine.storage.buffers import Buffer, Values
@@ -161,7 +161,7 @@ def _make_room(synapses: Synapses, added: int) -> int:
     _check_total(synapses, added)
     known = len(synapses)
     for variable in synapses._registered_variables:
-        array_of(variable)  # which takes over any that Brian2's runtime device made
+        buffer_of(variable)  # which takes over any that Brian2's runtime device made
     synapses._resize(known + added)
     return known
 
@@ -176,5 +176,5 @@ def _count(synapses: Synapses, known: int) -> None:
         counts.resize(len(group) + _offset(group))
         add_counts(neurons.contents[known:], counts.contents)
     if synapses.multisynaptic_index is not None and len(sources) > known:
-        numbers = array_of(variables[synapses.multisynaptic_index])
+        numbers = buffer_of(variables[synapses.multisynaptic_index])
         numbers.contents[known:] = number_repeats(sources, targets, known)

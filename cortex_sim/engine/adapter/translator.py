@@ -10,11 +10,11 @@ from brian2 import BinomialFunction, Function, Synapses, TimedArray
 from brian2.core.variables import ArrayVariable, AuxiliaryVariable, Constant, Subexpression
 
 from cortex_sim.engine.adapter import functions
-from cortex_sim.engine.adapter.arrays import array_of
+from cortex_sim.engine.adapter.arrays import buffer_of
 from cortex_sim.engine.adapter.names import Resolver
 from cortex_sim.engine.ir import arithmetic, sampling
 from cortex_sim.engine.ir.arithmetic import TRUE, add, checked, compare, select, subtract
-from cortex_sim.engine.ir.code import Code, Memory, without_offset
+from cortex_sim.engine.ir.code import Code, Memory, Store, without_offset
 from cortex_sim.engine.ir.integration import HELD_TIME, TIME
 from cortex_sim.engine.ir.nodes import (
     ELEMENT,
@@ -25,6 +25,7 @@ from cortex_sim.engine.ir.nodes import (
     Parameter,
     Random,
     Rule,
+    Site,
     Symbol,
     Type,
     UserFunction,
@@ -32,7 +33,7 @@ from cortex_sim.engine.ir.nodes import (
     walk,
 )
 from cortex_sim.engine.ir.parser import OPERATORS, parse, syntax_tree
-from cortex_sim.engine.storage.buffers import Array, Buffer, IndexBuffer, WatchedBuffer
+from cortex_sim.engine.storage.buffers import Buffer, IndexBuffer, WatchedBuffer
 
 _FIRST = Literal(0)
 OUTSIDE = "is {value}, which is outside allowed range from {low} to {high}"
@@ -85,6 +86,11 @@ class Translator:
         self._sites: dict[object, int] = {}
         self._place: object = None
 
+    @property
+    def stores(self) -> tuple[Store, ...]:
+        """The stores of the code so far."""
+        return self._memory.stores
+
     def code(self, *outputs: Node, condition: Node = TRUE) -> Code:
         """Return the code so far, and start on an empty one."""
         code = Code(self._memory.stores, outputs, tuple(self._effects), condition)
@@ -123,9 +129,9 @@ class Translator:
         yield
         self.given, self._subexpressions = before, {}
 
-    def site(self, place: object) -> int:
-        """Return the number of a place that draws random numbers."""
-        return self._sites.setdefault(place, len(self._sites))
+    def site(self, place: object) -> Site:
+        """Return the site of a place that draws random numbers. A run numbers the operation."""
+        return Site(0, self._sites.setdefault(place, len(self._sites)))
 
     def value(self, name: str) -> Node:
         """Return the present value of a variable or constant."""
@@ -141,7 +147,7 @@ class Translator:
             return self._subexpressions[name]
         if not isinstance(variable, ArrayVariable):
             raise SyntaxError(f"'{name}' has no value at this point")
-        array, index = array_of(variable), self._index(name)
+        array, index = buffer_of(variable), self._index(name)
         if isinstance(array, Buffer) and array.consecutive_from is not None:
             return add(index, self.names.first_value(array))
         return self._memory.read(array, index)
@@ -214,11 +220,11 @@ class Translator:
         flag = self.names[name].conditional_write
         if flag is None or self.immediate or flag.name in self.unconditional:
             return TRUE
-        return self._memory.read(array_of(flag), self._index(name))
+        return self._memory.read(buffer_of(flag), self._index(name))
 
     def _write(self, name: str, value: Node) -> None:
         variable, index = self.names[name], self._index(name)
-        array = array_of(variable)
+        array = buffer_of(variable)
         if variable.read_only:
             raise SyntaxError(f"'{name}' is read-only")
         if not index.varies and (value.varies or not self.may_write_shared):
@@ -240,7 +246,7 @@ class Translator:
     def _index(self, name: str) -> Node:
         """Return the index of a variable's element, with a check if a user can get it wrong."""
         variable, index_name = self.names[name], self.names.indices[name]
-        array = array_of(variable)
+        array = buffer_of(variable)
         if variable.scalar or index_name == "0":
             return _FIRST
         if index_name in ("_idx", name):
@@ -251,13 +257,13 @@ class Translator:
         else:
             source = self.names[index_name]
             fixed = source.read_only and not variable.dynamic
-            trusted = fixed or isinstance(array_of(source), IndexBuffer)
+            trusted = fixed or isinstance(buffer_of(source), IndexBuffer)
         if trusted:
             return index
         rule = Rule(IndexError, f"the index '{index_name}' of '{name}' {OUTSIDE}")
         return checked(index, _FIRST, _last(array), rule)
 
-    def _own_index(self, name: str, variable: ArrayVariable, array: Array) -> Node:
+    def _own_index(self, name: str, variable: ArrayVariable, array: Buffer) -> Node:
         if self.element is None:
             raise SyntaxError(f"connect cannot use '{name}', since the synapses do not exist yet")
         if self.element is not ELEMENT:
@@ -293,5 +299,5 @@ class Translator:
         return table.value(time, checked(column, _FIRST, table.last_column, rule, when))
 
 
-def _last(array: Array) -> Node:
+def _last(array: Buffer) -> Node:
     return subtract(Length(array), Literal(1))

@@ -11,68 +11,62 @@ from numpy.typing import DTypeLike
 
 from cortex_sim.engine.cpp.support import address
 from cortex_sim.engine.ir.nodes import Literal, Parameter, Type
-from cortex_sim.engine.storage.buffers import Array, Buffer, Column
+from cortex_sim.engine.storage.buffers import Buffer
 
-C_TYPES = {Type.BOOLEAN: "bool", Type.INTEGER: "int64_t", Type.FLOAT: "double"}
+type Argument = Buffer | Literal | Parameter
+
+C_TYPES = {
+    Type.BOOLEAN: "bool",
+    Type.INTEGER: "int64_t",
+    Type.FLOAT: "double",
+    Type.SINGLE: "float",
+}
 
 
 def stored_type(dtype: DTypeLike) -> str:
-    """Return the C++ type of an array's element. Compilers vectorise ``char``, but not ``bool``."""
+    """Return the C++ type of an array's element."""
     name = np.dtype(dtype).name
     return {"bool": "char", "float32": "float", "float64": "double"}.get(name, f"{name}_t")
 
 
 class Arguments:
-    """The argument list of one kernel. Each method adds one, if it is new, and returns C++."""
+    """The argument list of one kernel."""
 
     def __init__(self) -> None:
-        self._names: dict[Buffer | Literal | Parameter, str] = {}
-        self.declarations: list[str] = []
+        self._places: dict[Argument, int] = {}
 
     def __len__(self) -> int:
-        return len(self._names)
+        return len(self._places)
 
     def values(self) -> list[int]:
         """Return the present value of each argument, as the 64 bits that C++ reads."""
-        return [_bits(argument) for argument in self._names]
+        return [_bits(argument) for argument in self._places]
 
     def buffer_at(self, header: int) -> Buffer:
         """Return the buffer whose header has that address."""
-        return next(x for x in self._names if isinstance(x, Buffer) and _bits(x) == header)
+        return next(x for x in self._places if isinstance(x, Buffer) and _bits(x) == header)
 
-    def number(self, number: Literal | Parameter) -> str:
-        """Return the name of a number."""
-        if number not in self._names:
-            member = "real" if number.type is Type.FLOAT else "integer"
-            self._add(number, f"const {C_TYPES[number.type]} {{name}} = _args[{{place}}].{member};")
-        return self._names[number]
+    def header(self, array: Buffer) -> str:
+        """Return C++ for a pointer to the ``cx::Array`` with an array's length and capacity."""
+        return f"_args[{self._place(array)}].array"
 
-    def pointer(self, buffer: Buffer) -> str:
-        """Return the name of a pointer to the first element of a buffer."""
-        if buffer not in self._names:
-            kind = stored_type(buffer.dtype)
-            self._add(buffer, f"{kind}* const {{name}} = ({kind}*)_args[{{place}}].array->data;")
-        return self._names[buffer]
+    def declaration(self, argument: Argument) -> tuple[str, str]:
+        """Return a name for a number or for a pointer to an array, and the line that gives it."""
+        place = self._place(argument)
+        if isinstance(argument, Buffer):
+            kind = stored_type(argument.dtype)
+            return (
+                f"_a{place}",
+                f"{kind}* const _a{place} = ({kind}*){self.header(argument)}->data;",
+            )
+        member = "real" if argument.type is Type.FLOAT else "integer"
+        return f"_a{place}", f"const {C_TYPES[argument.type]} _a{place} = _args[{place}].{member};"
 
-    def header(self, array: Array) -> str:
-        """Return a pointer to the ``cx::Array`` that has an array's length and capacity."""
-        buffer = array.table if isinstance(array, Column) else array
-        return f"_args[{self.pointer(buffer).removeprefix('_a')}].array"
-
-    def element(self, array: Array, index: str) -> str:
-        """Return one element of an array, even if its elements are not contiguous."""
-        if isinstance(array, Buffer):
-            return f"{self.pointer(array)}[{index}]"
-        width = array.table.contents.shape[1]
-        return f"{self.pointer(array.table)}[int64_t({index}) * {width} + {array.position}]"
-
-    def _add(self, argument: Buffer | Literal | Parameter, declaration: str) -> None:
-        place = len(self._names)
-        self._names[argument] = f"_a{place}"
-        self.declarations.append(declaration.format(name=f"_a{place}", place=place))
+    def _place(self, argument: Argument) -> int:
+        return self._places.setdefault(argument, len(self._places))
 
 
-def _bits(argument: Buffer | Literal | Parameter) -> int:
+def _bits(argument: Argument) -> int:
     if isinstance(argument, Buffer):
         return address(argument.header)
     if argument.type is Type.FLOAT:

@@ -9,15 +9,23 @@ from itertools import accumulate
 
 import numpy as np
 
-from cortex_sim.compiler import load_library
+from cortex_sim.compiler import load_library, source_file
 from cortex_sim.engine.cpp.kernel import Kernel
 from cortex_sim.engine.cpp.support import address
-from cortex_sim.engine.cpp.templating import TEMPLATES
+from cortex_sim.engine.cpp.templating import render
 from cortex_sim.engine.ir.operations import Clock
 from cortex_sim.engine.randomness import RandomKey
 
 _WORD = 8  # bytes
 _MUCH_WORK = 1 << 62
+_STEPS_BETWEEN_SETUPS = 64
+_HEADERS = ("shared.h", "vectors.h", "maths.h", "random.h", "queue.h", "loop.h", "events.h")
+# These are left out unless a kernel has one of their names, since each takes time to compile.
+_RARE_HEADERS = {
+    "exponential.h": ("remembered_exponential",),
+    "sample.h": ("each_with", "exactly"),
+    "cable.h": ("solve_cable",),
+}
 
 
 class Status(IntEnum):
@@ -42,13 +50,10 @@ class Entry:
         What runs there. With None, the loop returns to Python.
     clock
         The number of its clock.
-    operation
-        The number that keys its random numbers.
     """
 
     kernel: Kernel | None
     clock: int = 0
-    operation: int = 0
 
 
 class _Clock(ctypes.Structure):
@@ -62,7 +67,8 @@ class _Clock(ctypes.Structure):
 class _Loop(ctypes.Structure):
     _fields_ = (
         *((name, ctypes.c_void_p) for name in ("schedule", "clocks", "seconds", "team", "array")),
-        *((name, ctypes.c_int64) for name in ("entries", "clock_count", "position", "steps")),
+        *((name, ctypes.c_int64) for name in ("entries", "clock_count", "position")),
+        *((name, ctypes.c_int64) for name in ("steps", "last_step", "version")),
         *(
             (name, ctypes.c_int64)
             for name in ("seed", "copy", "shared", "work", "status", "detail")
@@ -80,7 +86,10 @@ class Program:
     ----------
     loop
         Shared with C++ as ``cx::Loop``. ``loop.position`` is the entry that runs next, and
-        ``loop.now`` the time of the present step.
+        ``loop.now`` the time of the present step. Kernels do their setup again once
+        ``loop.version`` has gone up.
+    source, path
+        The C++, and the file in the cache that holds it.
     seconds
         The time spent in each entry, in a run that is profiled.
     """
@@ -91,9 +100,20 @@ class Program:
         numbers = {code: k for k, code in enumerate(dict.fromkeys(x.code for x in kernels))}
         includes = dict.fromkeys(line for kernel in kernels for line in kernel.includes)
         options = tuple(dict.fromkeys(option for kernel in kernels for option in kernel.options))
-        self.source = TEMPLATES.get_template("program.cpp").render(codes=numbers, includes=includes)
+        rare = [
+            header
+            for header, names in _RARE_HEADERS.items()
+            if any(f"cx::{name}(" in code for code in numbers for name in names)
+        ]
+        headers = [*_HEADERS, *rare]
+        self.source = render("program.cpp", codes=numbers, includes=includes, headers=headers)
         users_files = bool(options) or any('"' in line for line in includes)
+        if not includes:  # The engine's own code says where it wants vector instructions.
+            options = ("-fno-tree-vectorize",)
         library = load_library("networks", self.source, options, users_files)
+        lines = enumerate(self.source.splitlines(), 1)
+        self._first_lines = [k for k, line in lines if line.startswith("namespace kernel")]
+        self.path = source_file(library)
         self._advance, self._run_once = library.advance, library.run_once
 
         sizes = [len(entry.kernel.arguments) if entry.kernel else 0 for entry in entries]
@@ -103,7 +123,6 @@ class Program:
             (
                 numbers[entry.kernel.code] if entry.kernel else -1,
                 entry.clock,
-                entry.operation,
                 start,
             )
             for entry, start in zip(entries, starts, strict=False)
@@ -112,6 +131,7 @@ class Program:
         self.seconds = np.zeros(len(entries))
         self.loop = _Loop(address(self._schedule), ctypes.addressof(self._clock_table))
         self.loop.entries, self.loop.clock_count = len(entries), len(clocks)
+        self._last_setup = 0
         self._reference = ctypes.byref(self.loop)
         for row, clock in zip(self._clock_table, clocks, strict=True):
             row.timestep, row.t = address(clock.timestep.contents), address(clock.t.contents)
@@ -119,15 +139,21 @@ class Program:
             row.dt = clock.dt
         self.bind()
 
+    def line_of(self, position: int) -> int:
+        """Return the line of the source at which an entry's kernel begins."""
+        return self._first_lines[self._schedule[position, 0]]
+
     def bind(self) -> None:
         """Read the value of every parameter again."""
         kernels = (entry.kernel for entry in self._entries if entry.kernel)
         self._arguments[:] = [value for kernel in kernels for value in kernel.arguments.values()]
+        self.loop.version += 1
 
     def start(self, now: float, ends: Sequence[int], position: int, profile: bool) -> None:
         """Make ready to run from `position` in the step at `now`, up to the clocks' `ends`."""
         self.loop.now, self.loop.position = now, position
         self.loop.seconds = address(self.seconds) if profile else None
+        self.loop.version += 1
         self.seconds[:] = 0
         for row, end in zip(self._clock_table, ends, strict=True):
             row.end = end
@@ -140,8 +166,11 @@ class Program:
 
     def allow(self, steps: int, seconds: float) -> None:
         """Let the loop go on for that many steps, or about that long if that is sooner."""
-        self.loop.steps, self.loop.deadline = steps, time.monotonic() + seconds
-        self.loop.shared = self.loop.work = 0
+        loop = self.loop
+        loop.last_step, loop.deadline = loop.steps + steps, time.monotonic() + seconds
+        loop.shared = loop.work = 0
+        if loop.steps >= self._last_setup + _STEPS_BETWEEN_SETUPS:  # for other threads' edits
+            self._last_setup, loop.version = loop.steps, loop.version + 1
 
     def pause_after_step(self) -> None:
         """Make the loop return once the present step is complete."""

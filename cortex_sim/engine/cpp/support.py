@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cortex_sim.compiler import load_library
-from cortex_sim.engine.cpp.templating import TEMPLATES
+from cortex_sim.engine.cpp.templating import render
 
 _LIBRARIES = ("support", "threads")
 _loaders: dict[str, threading.Thread] = {}
@@ -18,8 +18,7 @@ _loaders: dict[str, threading.Thread] = {}
 
 @cache
 def _load(name: str) -> ctypes.CDLL:
-    source = TEMPLATES.get_template(f"{name}.cpp").render()
-    return load_library("support", source, ("-pthread", "-O1"))
+    return load_library("support", render(f"{name}.cpp"), ("-pthread", "-O1"))
 
 
 def _try_to_load(name: str) -> None:

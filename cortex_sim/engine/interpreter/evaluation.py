@@ -21,6 +21,7 @@ from cortex_sim.engine.ir.nodes import (
     Node,
     Parameter,
     Random,
+    Site,
     walk,
 )
 from cortex_sim.engine.randomness import RandomKey
@@ -43,21 +44,20 @@ _OPERATORS: dict[str, Callable[..., ArrayLike]] = {
 
 @dataclass(frozen=True)
 class Draws:
-    """The key of an operation's random numbers in one step, but for the site and the element."""
+    """The key of the random numbers of one step, but for the site and the element."""
 
     key: RandomKey
-    operation: int = 0
     dt: float = 0.0
     timestep: int = 0
 
-    def stream(self, site: int) -> int:
+    def stream(self, site: Site) -> int:
         """Return the start of one site's numbers."""
         seed, copy, step = (
             self.key.seed,
             self.key.copy,
             self.timestep - self.key.first_step(self.dt),
         )
-        return support.call("stream", seed, copy, self.operation, self.dt, step, site)
+        return support.call("stream", seed, copy, site.operation, self.dt, step, site.place)
 
 
 class Evaluation:
@@ -145,6 +145,11 @@ class Evaluation:
             *(parameters, parameters.size, values),
         )
         return values
+
+
+def number(node: Node) -> int:
+    """Return the present value of a uniform integer, such as the size of an operation."""
+    return int(Evaluation(Draws(RandomKey(0)))[node].item())
 
 
 def _call(call: Call, when: Values, elements: Values, *arguments: Values) -> Values:

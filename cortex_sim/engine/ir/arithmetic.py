@@ -22,7 +22,7 @@ from cortex_sim.engine.ir.nodes import (
     rewrite,
     walk,
 )
-from cortex_sim.engine.storage.buffers import Array
+from cortex_sim.engine.storage.buffers import Buffer
 
 TRUE, FALSE, ZERO, ONE = Literal(True), Literal(False), Literal(0.0), Literal(1.0)
 UNIT = Literal(1)
@@ -43,7 +43,7 @@ def applies(node: Node, *operators: str) -> bool:
     return isinstance(node, Apply) and node.operator in operators
 
 
-def load(array: Array, index: Node | None = None) -> Load:
+def load(array: Buffer, index: Node | None = None) -> Load:
     """Return the element of `array` at `index`, or else its first."""
     return Load(array, (index or Literal(0),))
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from cortex_sim.engine.ir.arithmetic import TRUE, applies, as_stored, compare, load, select
-from cortex_sim.engine.ir.nodes import ELEMENT, Call, Load, Node, Random, substitute, walk
-from cortex_sim.engine.storage.buffers import Array
+from cortex_sim.engine.ir.nodes import ELEMENT, Call, Checked, Load, Node, Random, substitute, walk
+from cortex_sim.engine.storage.buffers import Buffer
 
 
 @dataclass(frozen=True)
 class Store:
     """Writes `value` to the element of `array` at `index`."""
 
-    array: Array
+    array: Buffer
     index: Node
     value: Node
 
@@ -62,13 +62,31 @@ class Code:
         in_functions = any(form is not None and form.draws_random for form in forms)
         return in_functions or any(isinstance(node, Random) for node in self.nodes)
 
-    def reads(self, array: Array) -> bool:
+    @property
+    def has_effects(self) -> bool:
+        """Whether the code calls a user's function, or makes a check that can stop the run."""
+        return any(isinstance(node, Call | Checked) for node in self.nodes)
+
+    @cached_property
+    def accesses(self) -> list[Load | Store]:
+        """The loads, and then the stores."""
+        return [*(node for node in self.nodes if isinstance(node, Load)), *self.stores]
+
+    @property
+    def written(self) -> set[Buffer]:
+        """The arrays that the code writes."""
+        return {store.array for store in self.stores}
+
+    def reads(self, array: Buffer) -> bool:
         """Return whether the code reads any element of `array`."""
         return any(isinstance(node, Load) and node.array is array for node in self.nodes)
 
     def replacing(self, values: Mapping[Node, Node]) -> "Code":
         """Return the code with other values in the place of some of its nodes."""
-        new = substitute(self.roots, values)
+        return self.mapped(substitute(self.roots, values)) if values else self
+
+    def mapped(self, new: Mapping[Node, Node]) -> "Code":
+        """Return the code with the `new` form of each of its roots."""
         return replace(
             self,
             stores=tuple(Store(x.array, new[x.index], new[x.value]) for x in self.stores),
@@ -77,14 +95,14 @@ class Code:
             condition=new[self.condition],
         )
 
-    def carried(self, distinct: Collection[Node] = ()) -> set[Array]:
+    def carried(self, distinct: Collection[Node] = ()) -> set[Buffer]:
         """Return the arrays through which one iteration can affect another.
 
         `distinct` holds the indices, besides the element itself, that never repeat.
         """
         indices = {store.array: set[Node]() for store in self.stores if store.index.varies}
-        for access in (*self.stores, *self.nodes):
-            if isinstance(access, Store | Load) and access.array in indices and access.index.varies:
+        for access in self.accesses:
+            if access.array in indices and access.index.varies:
                 indices[access.array].add(access.index)
         return {
             array
@@ -105,14 +123,14 @@ class Memory:
     """Follows statements one after another, so that each reads what those before it wrote."""
 
     def __init__(self) -> None:
-        self._written: dict[tuple[Array, Node], Node] = {}
+        self._written: dict[tuple[Buffer, Node], Node] = {}
 
     @property
     def stores(self) -> tuple[Store, ...]:
         """The last value written to each place, in the order of those writes."""
         return tuple(Store(*place, value) for place, value in self._written.items())
 
-    def read(self, array: Array, index: Node) -> Node:
+    def read(self, array: Buffer, index: Node) -> Node:
         """Return the present value of an element."""
         value: Node = load(array, index)
         for (written, where), new in self._written.items():
@@ -122,7 +140,7 @@ class Memory:
                 value = select(same, new, value)
         return value
 
-    def write(self, array: Array, index: Node, value: Node) -> None:
+    def write(self, array: Buffer, index: Node, value: Node) -> None:
         """Give an element a new value."""
         self._written.pop((array, index), None)
         self._written[array, index] = as_stored(value, array.dtype)

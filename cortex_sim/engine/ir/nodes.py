@@ -9,24 +9,28 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 from typing import Literal as OneOf
 from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from cortex_sim.engine.storage.buffers import Array, Buffer
+from cortex_sim.engine.storage.buffers import Buffer
 
 type Number = bool | int | float
 
 
 class Type(IntEnum):
-    """What an expression computes with. Integers and floats both have 64 bits."""
+    """What an expression computes with. Integers and floats both have 64 bits.
+
+    Only the pass for single precision makes values of the type `SINGLE`, which have 32.
+    """
 
     BOOLEAN = 0
     INTEGER = 1
     FLOAT = 2
+    SINGLE = 3
 
     @classmethod
     def of(cls, dtype: DTypeLike) -> Type:
@@ -38,7 +42,7 @@ class Type(IntEnum):
     @property
     def dtype(self) -> np.dtype[np.generic]:
         """The NumPy type of values of this type."""
-        return np.dtype(("bool", "int64", "float64")[self])
+        return np.dtype(("bool", "int64", "float64", "float32")[self])
 
 
 class _Interned(type):
@@ -67,11 +71,14 @@ class Node:
     varies
         Whether the value can differ between the elements of a loop. A value that cannot is
         called uniform, and is computed once, ahead of the loop.
+    per_lane
+        Whether the value can differ between the lanes of a vectorised loop.
     """
 
     operands: tuple[Node, ...]
     type: Type
     varies: bool
+    per_lane: bool
 
     def with_operands(self, operands: tuple[Node, ...]) -> Node:
         """Return the same kind of node on other operands."""
@@ -81,10 +88,10 @@ class Node:
         make: Callable[..., Node] = type(self)
         return make(*others, operands)
 
-    def _derive(self, value_type: Type, varies: bool = False) -> None:
-        operands = vars(self).setdefault("operands", ())
-        varies = varies or any(operand.varies for operand in operands)
-        vars(self).update(type=value_type, varies=varies)
+    def _derive(self, value_type: Type, varies: bool = False, per_lane: bool = False) -> None:
+        for operand in vars(self).setdefault("operands", ()):
+            varies, per_lane = varies or operand.varies, per_lane or operand.per_lane
+        vars(self).update(type=value_type, varies=varies, per_lane=per_lane)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self.operands)} operands>"
@@ -138,7 +145,7 @@ class Symbol(Node, metaclass=_Interned):
 class Length(Node, metaclass=_Interned):
     """The present number of elements of an array."""
 
-    array: Array
+    array: Buffer
 
     def __post_init__(self) -> None:
         self._derive(Type.INTEGER)
@@ -148,7 +155,7 @@ class Length(Node, metaclass=_Interned):
 class Load(Node, metaclass=_Interned):
     """An element of an array, as it was when the iteration began. Its one operand is the index."""
 
-    array: Array
+    array: Buffer
     operands: tuple[Node, ...]
 
     def __post_init__(self) -> None:
@@ -175,16 +182,22 @@ class Apply(Node, metaclass=_Interned):
 type Distribution = OneOf["bits", "uniform", "normal", "poisson", "tabulated"]
 
 
+class Site(NamedTuple):
+    """A place that draws random numbers: the number of its operation, and its own within that."""
+
+    operation: int
+    place: int
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Random(Node, metaclass=_Interned):
     """A random number. The operands are the element that it is for, and a Poisson draw's mean.
 
-    `site` numbers the places of one operation that draw. `table` is Walker's alias table of a
-    tabulated distribution.
+    `table` is Walker's alias table of a tabulated distribution.
     """
 
     distribution: Distribution
-    site: int
+    site: Site
     table: Buffer | None
     operands: tuple[Node, ...]
 
@@ -254,7 +267,7 @@ class Call(Node, metaclass=_Interned):
     """
 
     function: UserFunction
-    site: int
+    site: Site
     operands: tuple[Node, ...]
 
     def __post_init__(self) -> None:
@@ -345,6 +358,25 @@ def rewrite(roots: Iterable[Node], change: Callable[[Node], Node]) -> dict[Node,
     for node in walk(roots):
         new[node] = change(node.with_operands(tuple(new[operand] for operand in node.operands)))
     return new
+
+
+def frontier(roots: Iterable[Node], inside: Callable[[Node], bool]) -> list[Node]:
+    """Return the largest parts of the expressions for which `inside` is true."""
+    return [node for node in walk(roots, stop=inside) if inside(node)]
+
+
+def closure(
+    nodes: Iterable[Node], allowed: Callable[[Node], bool], given: Iterable[Node] = ()
+) -> set[Node]:
+    """Return the `given` nodes, and those that follow from them by steps that are `allowed`.
+
+    `nodes` must come after their operands. One without operands only has to be allowed.
+    """
+    found = set(given)
+    for node in nodes:
+        if found.issuperset(node.operands) and allowed(node):
+            found.add(node)
+    return found
 
 
 def substitute(roots: Iterable[Node], values: Mapping[Node, Node]) -> dict[Node, Node]:

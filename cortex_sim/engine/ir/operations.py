@@ -1,12 +1,19 @@
 """The kinds of work in a simulation, each with all that its loop needs to know."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from cortex_sim.engine.ir.code import Code
-from cortex_sim.engine.ir.nodes import Node, Rule
-from cortex_sim.engine.storage.buffers import Array, Buffer
+from cortex_sim.engine.ir.nodes import Length, Load, Node, Rule, walk
+from cortex_sim.engine.storage.buffers import Buffer
 from cortex_sim.engine.storage.cable import CableTree
+from cortex_sim.engine.storage.matrix import Matrix
 from cortex_sim.engine.storage.queue import SpikeQueue
+from cortex_sim.engine.storage.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,13 @@ class Events:
     stop: Node
 
 
+class Ends(NamedTuple):
+    """The source and the target neuron of each synapse of one object."""
+
+    sources: Buffer
+    targets: Buffer
+
+
 @dataclass(frozen=True)
 class Operation:
     """Some work, which runs `code` for each of its elements."""
@@ -39,8 +53,39 @@ class Operation:
 
     @property
     def whole_code(self) -> Code:
-        """Code with every value that the operation computes."""
-        return self.code
+        """Code with every value that the operation computes, and every store that it makes."""
+        codes = list(self._codes.values())
+        if len(codes) == 1:
+            return self.code
+        stores = tuple(store for code in codes for store in code.stores)
+        return Code(stores, tuple(root for code in codes for root in code.roots))
+
+    @cached_property
+    def reads(self) -> set[Buffer]:
+        """The arrays that the operation reads and others may write."""
+        numbers = [value for value in vars(self).values() if isinstance(value, Node)]
+        nodes = (*self.whole_code.nodes, *walk(numbers))
+        spaces = (value.space for value in vars(self).values() if isinstance(value, Events))
+        return {*(node.array for node in nodes if isinstance(node, Load | Length)), *spaces}
+
+    @cached_property
+    def writes(self) -> set[Buffer]:
+        """The arrays that the operation writes."""
+        return {*self.whole_code.written, *self.results}
+
+    @property
+    def results(self) -> tuple[Buffer, ...]:
+        """The arrays that the operation writes itself, and not through the stores of its code."""
+        return ()
+
+    def with_codes(self, change: Callable[[Code], Code]) -> Self:
+        """Return the operation with `change` made to each piece of its code."""
+        changed = {name: change(code) for name, code in self._codes.items()}
+        return replace(self, **changed)
+
+    @property
+    def _codes(self) -> dict[str, Code]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, Code)}
 
     @property
     def draws_random(self) -> bool:
@@ -55,10 +100,15 @@ class Operation:
 
 @dataclass(frozen=True)
 class Update(Operation):
-    """Runs on the elements from 0 up to `size`. The indices in `distinct` never repeat."""
+    """Runs on the elements from 0 up to `size`. The indices in `distinct` never repeat.
+
+    If the elements are synapses, they have `ends`, and may be taken in `rows`.
+    """
 
     size: Node
     distinct: tuple[Node, ...] = ()
+    ends: Ends | None = None
+    rows: Rows | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +121,10 @@ class Threshold(Operation):
     size: Node
     space: Buffer
     on_event: Code
+
+    @property
+    def results(self) -> tuple[Buffer, ...]:
+        return (self.space,)
 
 
 @dataclass(frozen=True)
@@ -87,48 +141,94 @@ class Push(Operation):
     events: Events
     queue: SpikeQueue
 
+    @property
+    def results(self) -> tuple[Buffer, ...]:
+        return (self.queue.state,)
+
 
 @dataclass(frozen=True)
 class Deliver(Operation):
-    """Runs on the synapses at which a spike arrives in this step, which is at `time`."""
+    """Runs on the synapses at which a spike arrives in this step, which is at `time`.
+
+    Attributes
+    ----------
+    event_driven
+        The part of `code` that brings event-driven variables up to date. Its last store is that
+        of the time of the last update.
+    per_spike
+        Stores at the source neuron's index, which are made once for all of its synapses.
+    first
+        Updates that run first, if any spike arrives.
+    """
 
     queue: SpikeQueue
     time: Node
     dt: Node
+    event_driven: Code = field(default_factory=Code)
+    per_spike: Code = field(default_factory=Code)
+    first: tuple[Update, ...] = ()
+
+    @property
+    def ends(self) -> Ends:
+        """The neurons that spike, and those at the other end of each synapse."""
+        assert self.queue.wiring is not None
+        return Ends(self.queue.wiring.sources, self.queue.wiring.targets)
+
+    @property
+    def results(self) -> tuple[Buffer, ...]:
+        return self.queue.state, *(array for update in self.first for array in update.writes)
 
 
 @dataclass(frozen=True)
 class Sum(Operation):
     """Adds the output of each of `size` synapses to the element of `totals` that `index` names.
 
-    The `count` totals from `start` on begin at 0. `index` is either `sources` or `targets`.
+    The `count` totals from `start` on begin at 0. `index` is one of the `ends`. The synapses may
+    be taken in `rows`, or as the entries of a `matrix`.
     """
 
     size: Node
-    totals: Array
+    totals: Buffer
     start: Node
     count: Node
     index: Buffer
-    sources: Buffer
-    targets: Buffer
+    ends: Ends
+    rows: Rows | None = None
+    matrix: Matrix | None = None
+
+    @property
+    def others(self) -> Buffer:
+        """The end of each synapse that is not its `index`."""
+        return self.ends.sources if self.index is self.ends.targets else self.ends.targets
+
+    @property
+    def results(self) -> tuple[Buffer, ...]:
+        return (self.totals,)
 
 
 @dataclass(frozen=True)
 class CableStep(Operation):
     """Takes an implicit step of the cable equation.
 
-    The outputs give each compartment's membrane current density as ``current - conductance * v``:
-    first the conductance, then the current.
+    Without axial currents, a compartment's new voltage would obey ``leak * v = charge``. The two
+    outputs are that leak and that charge.
     """
 
     size: Node
     tree: CableTree
-    dt: Node
-    resistivity: Node
+    per_dt: Node
+    per_resistivity: Node
     voltage: Buffer
     capacitance: Buffer
-    area: Buffer
     axial_current: Buffer
+
+    @cached_property
+    def reads(self) -> set[Buffer]:
+        return super().reads | {self.capacitance}
+
+    @property
+    def results(self) -> tuple[Buffer, ...]:
+        return self.voltage, self.axial_current
 
 
 @dataclass(frozen=True)
@@ -147,6 +247,10 @@ class EmitSpikes(Operation):
     period: Node
     rule: Rule
 
+    @property
+    def results(self) -> tuple[Buffer, ...]:
+        return self.space, self.position
+
 
 @dataclass(frozen=True)
 class Record(Operation):
@@ -154,6 +258,10 @@ class Record(Operation):
 
     columns: tuple[Buffer, ...]
     rows: Buffer
+
+    @property
+    def results(self) -> tuple[Buffer, ...]:
+        return *self.columns, self.rows
 
 
 @dataclass(frozen=True)
@@ -163,6 +271,10 @@ class RecordEvents(Record):
     events: Events
     counts: Buffer
 
+    @property
+    def results(self) -> tuple[Buffer, ...]:
+        return *super().results, self.counts
+
 
 @dataclass(frozen=True)
 class RecordStates(Record):
@@ -171,6 +283,10 @@ class RecordStates(Record):
     size: Node
     times: Buffer
     time: Node
+
+    @property
+    def results(self) -> tuple[Buffer, ...]:
+        return *super().results, self.times
 
 
 @dataclass(frozen=True)
@@ -190,7 +306,7 @@ class Connect(Operation):
     those it takes each with `probability`, or exactly `sample_size` if that is given, with random
     numbers that follow from `random_bits`. Each value taken becomes a `CANDIDATE`. If it is
     `possible` and the condition of `code` holds, the two outputs are the partner and the number
-    of synapses to make with it.
+    of synapses to make with it. A kernel adds those to `partners`, and their number to `counts`.
     """
 
     size: Node
@@ -202,8 +318,11 @@ class Connect(Operation):
     sample_size: Node | None
     random_bits: Node
     possible: Node
+    partners: Buffer = field(default_factory=lambda: Buffer(0, np.int32))
+    counts: Buffer = field(default_factory=lambda: Buffer(0, np.int64))
 
     @property
     def whole_code(self) -> Code:
-        sample = self.wanted, self.first, self.candidates, self.sample_size or self.probability
+        taken = self.sample_size or self.probability
+        sample = self.wanted, self.first, self.stride, self.candidates, taken
         return Code(outputs=(*sample, self.random_bits, self.possible, *self.code.roots))

@@ -14,26 +14,26 @@ from cortex_sim.engine.ir.arithmetic import (
     polynomial,
     to_float,
 )
-from cortex_sim.engine.ir.nodes import Literal, Node, Parameter, Random, Rule
+from cortex_sim.engine.ir.nodes import Literal, Node, Parameter, Random, Rule, Site
 from cortex_sim.engine.storage.buffers import Buffer
 
 _MOST_VALUES = 1 << 16  # that a table can tell apart
 _POISSON_MEAN = Rule(ValueError, "the mean of poisson() must be from 0 to {high}, but is {value}")
 
 
-def poisson(site: int, element: Node, mean: Node, when: Node) -> Node:
+def poisson(site: Site, element: Node, mean: Node, when: Node) -> Node:
     """Return a Poisson number with the given `mean`, which is checked where `when` holds."""
     mean = checked(to_float(mean), ZERO, Literal(1e15), _POISSON_MEAN, when)
     return Random("poisson", site, None, (element, mean))
 
 
-def normal(site: int, element: Node, mean: float, deviation: float) -> Node:
+def normal(site: Site, element: Node, mean: float, deviation: float) -> Node:
     """Return a normal number."""
     standard = Random("normal", site, None, (element,))
     return add(Parameter(mean), multiply(Parameter(deviation), standard))
 
 
-def binomial(site: int, element: Node, n: float, p: float) -> Node:
+def binomial(site: Site, element: Node, n: float, p: float) -> Node:
     """Return the number of successes in `n` trials, each with probability `p`.
 
     Raises
@@ -53,7 +53,7 @@ def binomial(site: int, element: Node, n: float, p: float) -> Node:
         skew = (1 - 2 * p) / 6
         standard = Random("normal", site, None, (element,))
         return maths("floor", polynomial([n * p - skew + 0.5, deviation, skew], standard))
-    table = Buffer.around(_alias_table(int(n), p, values))
+    table = Buffer.of(_alias_table(int(n), p, values))
     return add(Parameter(values.start), Random("tabulated", site, table, (element,)))
 
 

@@ -7,9 +7,9 @@ the present memory through a small header that never moves, so they cannot hold 
 
 import itertools
 import weakref
-from dataclasses import dataclass
+from collections.abc import Sequence
 from math import prod
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -20,6 +20,7 @@ type Values = np.ndarray
 """An array with the type of its variable, which is only known at run time."""
 
 _CACHE_LINE = 64
+_PADDING = 128  # bytes, for a vector that begins at the last element
 _ADDRESS, _LENGTH, _CAPACITY = range(3)  # as in `cx::Array`
 _serial_numbers = itertools.count()
 
@@ -27,13 +28,22 @@ _serial_numbers = itertools.count()
 def _aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Values:
     """Return zeros that start on a cache line, since a vector that straddles two is slow to load.
 
-    The system commits the memory only once it is written. Even an empty array has room for one
-    element, which is what a masked load reads.
+    The system commits the memory only once it is written. It goes on beyond the array's end.
     """
     size = prod(shape) * dtype.itemsize
-    memory = np.zeros(size + 2 * _CACHE_LINE, np.uint8)
+    memory = np.zeros(size + _CACHE_LINE + _PADDING, np.uint8)
     start = -support.address(memory) % _CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
+
+
+class StandIn(Protocol):
+    """Holds the true values of some buffers in another form, while a simulation runs on that."""
+
+    def write_out(self, buffer: "Buffer") -> None:
+        """Bring the memory of one of those buffers up to date."""
+
+    def distinct_values(self, buffer: "Buffer") -> Values:
+        """Return values that are as large as the buffer's, at much less cost."""
 
 
 class Buffer:
@@ -48,6 +58,14 @@ class Buffer:
         Orders buffers by their creation.
     consecutive_from
         The first value, if the buffer is known to hold consecutive integers for good.
+    padded
+        Whether the memory is the engine's own, and so has room for a vector beyond its end.
+    uses
+        Counts the times that anything but a simulation may have read or changed the values.
+    stand_in
+        What holds the true values, if the buffer's memory may be out of date.
+    origin
+        The arrays from which a stand-in last wrote the values out, by their names.
     """
 
     def __init__(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> None:
@@ -55,15 +73,26 @@ class Buffer:
         self.header = np.zeros(3, np.int64)
         self.serial_number = next(_serial_numbers)
         self.consecutive_from: int | None = None
-        self._version = 0
+        self.padded, self.uses, self._version = True, 0, 0
+        self.stand_in: StandIn | None = None
+        self.origin: dict[str, Values] | None = None
+        self._loan: tuple[Values, weakref.ref[Values]] | None = None
         shape = shape if isinstance(shape, tuple) else (shape,)
-        self._use(_aligned_zeros(shape, self.dtype), shape[0])
+        self._point_at(_aligned_zeros(shape, self.dtype), shape[0])
 
     @classmethod
     def around(cls, values: Values) -> Self:
-        """Return a buffer whose memory is that of `values`, a contiguous array."""
+        """Return a buffer whose memory is that of `values`, a contiguous array of someone else."""
         buffer = cls(0, values.dtype)
-        buffer.take(values)
+        buffer._point_at(values, len(values))
+        buffer.padded = False
+        return buffer
+
+    @classmethod
+    def of(cls, values: Values, dtype: DTypeLike = None) -> Self:
+        """Return a buffer with a copy of `values`."""
+        buffer = cls(values.shape, dtype or values.dtype)
+        buffer.contents[...] = values
         return buffer
 
     def __len__(self) -> int:
@@ -71,7 +100,7 @@ class Buffer:
 
     @property
     def contents(self) -> Values:
-        """A view of the rows, for the engine's own use."""
+        """A view of the rows, for the engine's own use. See `stand_in`."""
         # The length is read first. The memory that another thread finds after that is no shorter.
         length = self.header.item(_LENGTH)
         memory = self._memory
@@ -80,30 +109,53 @@ class Buffer:
     @property
     def data(self) -> Values:
         """A view of the rows, for users and for Brian2."""
-        return self.contents
+        self.note_use()
+        length, memory, last = self.header.item(_LENGTH), self._memory, self._loan
+        if last is None or last[0] is not memory or (loan := last[1]()) is None:
+            # Behind a memoryview, the new array is the base of all views made from it, so it
+            # lives exactly as long as any of them.
+            loan = np.asarray(memory.data)
+            self._loan = memory, weakref.ref(loan)
+        return loan[:length]
+
+    @property
+    def lent(self) -> bool:
+        """Whether someone holds a view, through which the values can change unnoticed."""
+        loan = self._loan
+        return not self.padded or (
+            loan is not None and loan[0] is self._memory and loan[1]() is not None
+        )
+
+    @property
+    def stride(self) -> int:
+        """The distance between two values, which is more than 1 after `interleave`."""
+        memory = self._memory
+        return 1 if memory.flags.c_contiguous else memory.strides[0] // memory.itemsize
 
     @property
     def version(self) -> int:
         """Goes up when the buffer is resized or given new contents as a whole."""
         return self._version
 
+    def note_use(self) -> None:
+        """Make the values ready for anything but a simulation to read or change."""
+        if self.stand_in:
+            self.stand_in.write_out(self)
+        self.uses += 1
+
     def __setitem__(self, item: slice, values: ArrayLike) -> None:
+        self.note_use()
         self.contents[item] = values
         self._version += 1
 
-    def take(self, values: Values) -> None:
-        """Make `values`, a contiguous array, the buffer's memory."""
-        self.dtype = values.dtype
-        self._use(values, len(values))
+    def replace(self, values: Values, dtype: DTypeLike = None) -> None:
+        """Copy `values` to new memory, so that views keep the old ones. The shape may change."""
+        self.note_use()
+        self.dtype = np.dtype(dtype or values.dtype)
+        memory = _aligned_zeros(values.shape, self.dtype)
+        memory[...] = values
+        self._point_at(memory, len(memory))
         self._version += 1
-
-    def renew(self, values: ArrayLike) -> None:
-        """Write `values` to new memory if they differ, so that views keep the old values."""
-        old = self.contents
-        if not np.array_equal(old, values):
-            memory = _aligned_zeros(old.shape, self.dtype)
-            memory[:] = values
-            self.take(memory)
 
     def reserve(self, rows: int) -> None:
         """Make room for `rows`. Room grows by a factor, so adding rows takes linear time."""
@@ -115,6 +167,7 @@ class Buffer:
         rows = int(shape[0] if isinstance(shape, tuple) else shape)
         if rows == len(self):
             return
+        self.note_use()
         if rows < len(self):
             self._move(rows, rows)
         else:
@@ -122,22 +175,36 @@ class Buffer:
             self.header[_LENGTH] = rows
         self._version += 1
 
+    def separate(self) -> None:
+        """Undo `interleave`. The buffer must not be lent."""
+        if self.stride != 1:
+            self._move(len(self), len(self))
+
     def _move(self, capacity: int, length: int) -> None:
         memory = _aligned_zeros((capacity, *self._memory.shape[1:]), self.dtype)
         memory[:length] = self._memory[:length]
-        self._use(memory, length)
+        self._point_at(memory, length)
 
-    def _use(self, memory: Values, length: int) -> None:
+    def _point_at(self, memory: Values, length: int) -> None:
         header = support.address(memory), length, len(memory)
-        # No call stands between the two assignments, so Ctrl-C cannot part them.
-        self._memory, self.header[:] = memory, header
+        # No call stands between the assignments, so Ctrl-C cannot part them.
+        self._memory, self.header[:], self._loan = memory, header, None
 
     def __getstate__(self) -> dict[str, object]:
-        return {**vars(self), "_memory": self.contents}
+        self.note_use()
+        return {**vars(self), "_memory": self.contents, "_loan": None, "stand_in": None}
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update(state)
+        vars(self).update(state, padded=True)
         self._move(len(self._memory), len(self._memory))
+
+
+def interleave(buffers: Sequence[Buffer]) -> None:
+    """Move buffers of one type and length into the columns of one table. None may be lent."""
+    table = _aligned_zeros((len(buffers[0]), len(buffers)), buffers[0].dtype)
+    for column, buffer in zip(table.T, buffers, strict=True):
+        column[:] = buffer.contents
+        buffer._point_at(column, len(column))
 
 
 class IndexBuffer(Buffer):
@@ -153,78 +220,30 @@ class IndexBuffer(Buffer):
 class WatchedBuffer(Buffer):
     """A buffer whose `version` also goes up when a user writes through a view of it.
 
-    NumPy reports no writes. So the contents are compared by a checksum, but only if a view has
-    been out since the last comparison.
+    NumPy reports no writes. So the contents are compared by a checksum, but only if they have
+    been used since the last comparison.
 
     Attributes
     ----------
-    lent
-        Whether a view has been out since then.
+    unchecked
+        Whether they have, or a view is still out.
     """
 
     def __init__(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> None:
         super().__init__(shape, dtype)
-        self.lent, self._checksum = False, 0
-        self._loans: list[weakref.ref[Values]] = []
-
-    @property
-    def data(self) -> Values:
-        # Behind a memoryview, the new array is the base of all views made from it, so it lives
-        # exactly as long as any of them.
-        loan = np.asarray(self.contents.data)
-        self._loans = [*(held for held in self._loans if held() is not None), weakref.ref(loan)]
-        self.lent = True
-        return loan
+        self.unchecked, self._checksum = False, 0
 
     @property
     def version(self) -> int:
-        if self.lent:
-            self.lent = any(held() is not None for held in self._loans)
+        if self.unchecked:
+            self.unchecked = self.lent
             before, self._checksum = self._checksum, support.checksum(self.contents)
             self._version += before != self._checksum
         return self._version
 
+    def note_use(self) -> None:
+        super().note_use()
+        self.unchecked = True
+
     def __setitem__(self, item: slice, values: ArrayLike) -> None:
         self.data[item] = values
-
-    def resize(self, shape: int | tuple[int, ...]) -> None:
-        super().resize(shape)
-        self.lent = (
-            True  # The checksum must be taken again, for the next write to be compared with.
-        )
-
-    def __getstate__(self) -> dict[str, object]:
-        return {**super().__getstate__(), "_loans": []}
-
-
-@dataclass(frozen=True, eq=False)
-class Column:
-    """One variable of a `table` that has a row for each synapse. It acts as a `Buffer` does."""
-
-    table: Buffer
-    position: int
-
-    @property
-    def dtype(self) -> np.dtype[np.generic]:
-        """The type of the values."""
-        return self.table.dtype
-
-    def __len__(self) -> int:
-        return len(self.table)
-
-    @property
-    def contents(self) -> Values:
-        """A view of the values, which is not contiguous."""
-        return self.table.contents[:, self.position]
-
-    data = contents
-
-    def __setitem__(self, item: slice, values: ArrayLike) -> None:
-        self.contents[item] = values
-
-    def resize(self, shape: int | tuple[int, ...]) -> None:
-        """Change the number of rows of the whole table."""
-        self.table.resize(shape)
-
-
-type Array = Buffer | Column

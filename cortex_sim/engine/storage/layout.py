@@ -9,6 +9,7 @@ from cortex_sim.engine.cpp.support import stable_order
 from cortex_sim.engine.storage.buffers import Buffer, Values
 
 MAX_DELAY_STEPS = 10_000_000
+_LONG_BUNDLE = 8  # synapses
 _SLICE = 1 << 20  # delays converted at once, to keep temporary arrays small
 
 
@@ -23,12 +24,15 @@ class Form(NamedTuple):
         Whether the targets within every bundle go up, and whether they go up by exactly 1.
     narrow
         Whether targets are stored in 16 bits. Delivery is bound by memory, so that pays.
+    long
+        Whether the average bundle has enough synapses for vector instructions.
     """
 
     in_order: bool
     ascending: bool
     adjacent: bool
     narrow: bool
+    long: bool
 
 
 class Layout:
@@ -48,6 +52,8 @@ class Layout:
         Each bundle's first position (then the number of synapses), and its delay in steps.
     neurons
         One value: the size of the whole group that holds the targets.
+    one_bundle_each
+        Whether a spike reaches all synapses of its source in the same step.
     """
 
     def __init__(self) -> None:
@@ -55,7 +61,8 @@ class Layout:
             Buffer(0, np.int32) for _ in range(5)
         )
         self.neurons = Buffer(1, np.int64)
-        self.form, self.longest_delay = Form(True, True, True, False), 0
+        self.form, self.longest_delay = Form(True, True, True, False, False), 0
+        self.one_bundle_each = True
 
     def arrange(
         self,
@@ -72,7 +79,9 @@ class Layout:
         if order is not None:
             sources, targets = sources[order], targets[order]
             steps = steps[order] if len(steps) > 1 else steps
-        self.order.take(np.zeros(0, np.int32) if order is None else order)
+        in_order = order is None
+        self.order.replace(np.zeros(0, np.int32) if order is None else order)
+        del order
 
         begins = np.ones(len(sources) + 1, bool)
         np.not_equal(sources[1:], sources[:-1], out=begins[1:-1])
@@ -81,16 +90,18 @@ class Layout:
         edges = np.flatnonzero(begins).astype(np.int32)
         starts, lasts = edges[:-1], edges[1:] - 1
         bounds = np.arange(source_range.start, source_range.stop + 1, dtype=np.int32)
-        self.bundle_start.take(edges)
-        self.bundle_delay.take(steps[starts] if len(steps) > 1 else steps.repeat(len(starts)))
-        self.first_bundle.take(np.searchsorted(sources[starts], bounds).astype(np.int32))
+        self.bundle_start.replace(edges)
+        self.bundle_delay.replace(steps[starts] if len(steps) > 1 else steps.repeat(len(starts)))
+        self.first_bundle.replace(np.searchsorted(sources[starts], bounds), np.int32)
+        self.one_bundle_each = bool(np.all(np.diff(self.first_bundle.contents) <= 1))
 
         begins[1:-1] |= targets[1:] > targets[:-1]
         ascending = bool(begins.all())
         del begins
         adjacent = ascending and np.array_equal(targets[lasts] - targets[starts], lasts - starts)
-        self.form = Form(order is None, ascending, adjacent, narrow=neurons <= 1 << 16)
-        self.targets.take(targets.astype(np.uint16 if self.form.narrow else np.int32))
+        long = len(targets) >= _LONG_BUNDLE * max(len(starts), 1)
+        self.form = Form(in_order, ascending, adjacent, neurons <= 1 << 16, long)
+        self.targets.replace(targets, np.uint16 if self.form.narrow else np.int32)
         self.neurons[:] = neurons
         self.longest_delay = int(self.bundle_delay.contents.max(initial=0))
 

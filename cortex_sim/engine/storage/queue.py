@@ -12,7 +12,7 @@ from cortex_sim.engine.storage.layout import Layout
 
 # These are as in templates/queue.h.
 _SLOT_WORDS, _CHUNK_WORDS, _CHUNK_ENTRIES = 2, 64, 20
-_NOW, _FREE_CHUNK, _ENTRIES, _SLOT_BITS = range(4)
+_NOW, _FREE_CHUNK, _ENTRIES, _SLOT_BITS, SYNAPSES_DUE = range(5)
 _MOST_SLOT_BITS = 12
 
 
@@ -65,16 +65,19 @@ class SpikeQueue:
         The wheel, which kernels read and write as ``cx::Queue``.
     due
         Room for the entries of the present step.
+    reaches_whole_sources
+        Whether each entry stands for all synapses of one source neuron. Spikes that were in
+        flight while synapses or delays changed may not.
     """
 
     def __init__(self) -> None:
         self.wiring: Wiring | None = None
         self.layout = Layout()
-        self.state, self.due = Buffer(4, np.int64), Buffer((0, 2), np.int32)
+        self.state, self.due = Buffer(5, np.int64), Buffer((0, 2), np.int32)
         self.slots = Buffer((1, _SLOT_WORDS), np.int64)
         self.chunks = Buffer((1, _CHUNK_WORDS), np.int32)
         self._made_from: tuple[float, ...] = ()
-        self._dt = 0.0
+        self._dt, self.reaches_whole_sources = 0.0, True
         self._restored: Pending | None = None
 
     def refresh(self) -> None:
@@ -127,9 +130,10 @@ class SpikeQueue:
     def _fill(self, pending: Pending) -> None:
         """Start a new wheel from `pending`, with one entry for each stretch of a bundle."""
         bits = min(self.layout.longest_delay.bit_length(), _MOST_SLOT_BITS)
-        self.state[:] = 0, 0, 0, bits
-        self.slots.take(np.zeros((1 << bits, _SLOT_WORDS), np.int64))
+        self.state[:] = 0, 0, 0, bits, 0
+        self.slots.replace(np.zeros((1 << bits, _SLOT_WORDS), np.int64))
         self.chunks.resize(1)  # The first chunk is never used, so that 0 can stand for none.
+        self.reaches_whole_sources = self.layout.one_bundle_each
         if not len(pending.steps):
             return
         positions = self.layout.positions_of(pending.synapses)
@@ -139,6 +143,7 @@ class SpikeQueue:
         firsts = np.flatnonzero(begins)
         lasts = np.append(firsts[1:], len(positions)) - 1
         entries = np.column_stack([positions[firsts], positions[lasts] + 1, pending.steps[firsts]])
+        self.reaches_whole_sources &= bool(self.layout.begins_bundle(entries[:, :2]).all())
         self.chunks.reserve(3 + len(entries) // _CHUNK_ENTRIES + min(len(entries), 1 << bits))
         support.call("fill_queue", *self._wheel(), entries.astype(np.int64), len(entries))
 

@@ -29,7 +29,8 @@ static inline __attribute__((noinline)) void exponential(int n, const double* ma
 }
 
 // `memory` holds the last exponential, its matrix, and whether there has been one.
-CX_INLINE const double* remembered_exponential(int n, const double* matrix, double* memory) {
+template <class... T> CX_INLINE const double* remembered_exponential(int n, double* memory, T... entries) {
+    const double matrix[] = {double(entries)...};
     double* const last = memory + n * n;
     bool same = last[n * n] != 0;
     for (int k = 0; k < n * n; k++) same &= last[k] == matrix[k];

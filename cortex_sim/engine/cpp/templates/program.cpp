@@ -3,7 +3,7 @@
 {% else %}
 #define _GLIBCXX_INCLUDE_NEXT_C_HEADERS  // C's own <math.h>, which is much quicker to parse
 {% endfor %}
-{% for header in ["shared.h", "maths.h", "exponential.h", "random.h", "sample.h", "queue.h", "loop.h"] %}
+{% for header in headers %}
 {% include header %}
 
 {% endfor %}

@@ -6,7 +6,7 @@ struct Queue {
     static constexpr int64_t WORDS = 64, HEADER = 4, CHUNK_ENTRIES = 20;
     struct Bundle { int32_t start, stop, laps; };
     struct Slot { int64_t first, end; };  // its first chunk, or 0, and the word after its last entry
-    struct State { int64_t now, free_chunk, entries, slot_bits; };
+    struct State { int64_t now, free_chunk, entries, slot_bits, synapses_due; };
 
     State& state;
     Slot* const slots;
@@ -28,11 +28,8 @@ struct Queue {
     // The caller adds the number of its pushes to state.entries.
     void push(int32_t start, int32_t stop, int64_t delay) { append(slot(delay), {start, stop, int32_t(delay >> bits)}); }
 
-    // Moves on to the next step, if this one has no entry.
-    bool skip_if_idle() { return slot(0).first == 0 && ++state.now; }
-
-    // Moves on to the next step. Writes each start and stop that is due, and returns where they end.
-    int32_t* take(int32_t* const due, int64_t& synapses) {
+    // Moves on to the next step. Writes each start and stop that is due, and returns their number.
+    int64_t take(int32_t* const due) {
         Slot &present = slot(0), listed = present;
         present = {};
         int32_t* end = due;
@@ -47,8 +44,8 @@ struct Queue {
         });
         state.entries -= (end - due) / 2;
         state.now++;
-        synapses = total;
-        return end;
+        state.synapses_due = total;
+        return (end - due) / 2;
     }
 
     template <class F, class G> __attribute__((always_inline)) void visit(const Slot slot, F each_bundle, G after_chunk) const {

@@ -4,12 +4,15 @@ namespace cx {
 
 constexpr uint64_t STRIDE = 0x9e3779b97f4a7c15;
 
-CX_INLINE uint64_t bits(uint64_t start, int64_t k) {
-    uint64_t z = start + STRIDE * k;
+template <class U> CX_INLINE U mix(U z) {
     z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
     z = (z ^ z >> 27) * 0x94d049bb133111eb;
     return z ^ z >> 31;
 }
+
+CX_INLINE uint64_t bits(uint64_t start, int64_t k) { return mix(start + STRIDE * k); }
+CX_INLINE Words bits(uint64_t start, Longs k) { return mix(start + STRIDE * Words(k)); }
+CX_INLINE Words bits_from(uint64_t start, int64_t first) { return mix(start + STRIDE * first + STRIDE * Words(LANE)); }
 
 // An element's random number is bits(stream(...), element). A step's number only counts with its dt.
 CX_INLINE uint64_t stream(uint64_t seed, int64_t copy, int64_t operation, double dt, int64_t step, int64_t site) {
@@ -21,31 +24,51 @@ CX_INLINE uint64_t stream(uint64_t seed, int64_t copy, int64_t operation, double
 // For an element that needs more numbers: a sequence of its own, which its bits start.
 CX_INLINE uint64_t next_bits(uint64_t& position) { return bits(position += STRIDE, 0); }
 
-// In [0, 1), from the top 52 bits.
-CX_INLINE double uniform(uint64_t z) {
-    const uint64_t pattern = z >> 12 | 0x3ff0000000000000;
-    double from_one_to_two;
-    memcpy(&from_one_to_two, &pattern, 8);
-    return from_one_to_two - 1;
-}
+CX_INLINE double as_float(uint64_t z) { return same_bits<double>(z); }
+CX_INLINE Doubles as_float(Words z) { return Doubles(z); }
 
-// Box and Muller's transform: 40 bits give the radius (up to 7.4) and 24 the angle.
-CX_INLINE double normal(uint64_t z) {
-    const double radius = sqrt(-2 * log(1 - uniform(z >> 24 << 24)));
-    return radius * cos(M_PI * uniform(z << 40 | 1ull << 39));
+// In [0, 1), from the top 52 bits.
+template <class U> CX_INLINE auto uniform(U z) { return as_float(z >> 12 | 0x3ff0000000000000) - 1; }
+
+// Box and Muller's transform: 40 bits give the radius (up to 7.4) and 24 the angle. The two series
+// are as precise as those bits, and give the same result on every processor.
+template <class U> CX_INLINE auto normal(U z) {
+    using T = decltype(as_float(z));
+    // With 1 - u = m 2^e and m near 1, the logarithm of m is 2 atanh((m - 1) / (m + 1)).
+    const U pattern = same_bits<U>(1 - uniform(z >> 24 << 24)) + (0x3ff0000000000000 - 0x3fe6a09e667f3bcd);
+    const T e = small_to_float<T>((pattern >> 52) - 1023), m = as_float((pattern & 0xfffffffffffff) + 0x3fe6a09e667f3bcd);
+    const T s = (1 - m) / (m + 1), s2 = s * s, s4 = s2 * s2;
+    const T series = 4 + 4. / 3 * s2 + s4 * (4. / 5 + 4. / 7 * s2 + s4 * (4. / 9 + 4. / 11 * s2 + s4 * (4. / 13)));
+    const T radius = sqrt(s * series - 2 * M_LN2 * e);
+    const T x = M_PI * (0.5 - uniform(z << 40 | 1ull << 39)), x2 = x * x, x4 = x2 * x2;
+    const T high = 1. / 362880 - 1. / 39916800 * x2 + x4 * (1. / 6227020800 - 1. / 1307674368000 * x2);
+    return radius * x * (1 - 1. / 6 * x2 + x4 * (1. / 120 - 1. / 5040 * x2 + x4 * high));
 }
 
 // Walker's alias method. The low bits pick an entry, which holds a threshold over another value.
-CX_INLINE int32_t tabulated(uint64_t z, const uint64_t* table, uint64_t mask) {
+CX_INLINE int64_t tabulated(uint64_t z, const uint64_t* table, uint64_t mask) {
     const uint64_t entry = table[z & mask];
-    return select(int64_t(z >> 16) < int64_t(entry >> 16), z, entry) & mask;
+    return blend(z >> 16 < entry >> 16, z, entry) & mask;
+}
+
+CX_INLINE Longs tabulated(Words z, const uint64_t* table, uint64_t mask) {
+    const Words place = z & mask;
+    Words entry;
+{% if processor.x86 and not processor.clang and processor.lanes == 8 %}
+    if (mask < 32) {  // The table then fits four registers, which is much quicker than a gather.
+        const auto part = [&](int k) { return load<Words>(table + (k & mask)); };
+        entry = select((Longs(place) & 16) != 0, __builtin_shuffle(part(16), part(24), place), __builtin_shuffle(part(0), part(8), place));
+    } else
+{% endif %}
+    entry = Words{ {% for k in range(processor.lanes) %}table[place[{{ k }}]], {% endfor %}};
+    return Longs(select(Longs(z >> 16) < Longs(entry >> 16), z, entry) & mask);
 }
 
 // By inversion for a small mean, and else by Hörmann's transformed rejection (1993).
 static inline int64_t poisson(uint64_t position, double mean) {
     if (mean < 10) {
         int64_t k = 0;
-        for (double mass = exp(-mean), rest = uniform(position) - mass; rest >= 0 && mass > 0; rest -= mass)
+        for (double mass = ::exp(-mean), rest = uniform(position) - mass; rest >= 0 && mass > 0; rest -= mass)
             mass *= mean / ++k;
         return k;
     }

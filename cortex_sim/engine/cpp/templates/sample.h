@@ -38,4 +38,7 @@ struct Exactly {
     }
 };
 
+CX_INLINE EachWith each_with(uint64_t random, int64_t size, double p) { return {random, size, p}; }
+CX_INLINE Exactly exactly(uint64_t random, int64_t size, int64_t count, uint64_t* taken) { return {random, size, count, taken}; }
+
 }  // namespace cx

@@ -37,7 +37,7 @@ struct Team {
 };
 
 struct Entry {
-    int64_t kernel, clock, operation;
+    int64_t kernel, clock;
     const Argument* arguments;
 };
 
@@ -49,7 +49,9 @@ struct Loop {
     double* seconds;  // null unless the run is profiled
     Team* team;  // null for one thread
     Array* array;  // the one that needs room
-    int64_t entries, clock_count, position, steps;
+    int64_t entries, clock_count, position;
+    int64_t steps, last_step;  // those taken so far, and the one at which to pause
+    int64_t version;  // goes up whenever Python may have changed an array or an argument
     uint64_t seed, copy;
     int64_t shared;  // counts the tasks that were large enough to share among threads
     int64_t work;  // counts the elements worked on since the last look at the time

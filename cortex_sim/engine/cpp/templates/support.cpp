@@ -1,6 +1,6 @@
 // What Python needs of C++ outside the step loop. It is compiled once for each machine.
 #define _GLIBCXX_INCLUDE_NEXT_C_HEADERS
-{% for header in ["shared.h", "maths.h", "exponential.h", "random.h", "sample.h", "queue.h"] %}
+{% for header in ["shared.h", "vectors.h", "maths.h", "exponential.h", "random.h", "sample.h", "queue.h"] %}
 {% include header %}
 
 {% endfor %}

@@ -1,0 +1,242 @@
+"""The parts that the kernels of all operations are put together from."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cortex_sim.engine.ir.arithmetic import TRUE, add, compare, load, multiply, opposite, subtract
+from cortex_sim.engine.ir.code import Code, Store, without_offset
+from cortex_sim.engine.ir.costs import GATHER, cost
+from cortex_sim.engine.ir.loops import (
+    LANE,
+    Address,
+    Block,
+    Do,
+    Helper,
+    Let,
+    Loop,
+    Return,
+    Shared,
+    Variable,
+    When,
+)
+from cortex_sim.engine.ir.nodes import (
+    ELEMENT,
+    Apply,
+    Length,
+    Literal,
+    Load,
+    MatrixExponential,
+    Node,
+    Type,
+    closure,
+    frontier,
+    rewrite,
+)
+from cortex_sim.engine.ir.operations import Events
+from cortex_sim.engine.storage.buffers import Buffer
+
+FIRST = Literal(0)
+
+
+def helper(name: str, result: Type | None, *operands: Node) -> Helper:
+    """Return a call of a function in the engine's headers."""
+    return Helper(name, result, False, operands)
+
+
+def on_loop(name: str, result: Type | None, *operands: Node) -> Helper:
+    """Return a call of a function that also takes the state of the step loop."""
+    return Helper(name, result, True, operands)
+
+
+def start_of(array: Buffer) -> Address:
+    """Return the address of an array's first element."""
+    return Address(array, (FIRST,))
+
+
+def needs_room(array: Buffer, rows: Node) -> Return:
+    """Return a statement that has Python enlarge `array` if need be, and start the kernel again."""
+    return Return(opposite(on_loop("has_room", Type.BOOLEAN, Address(array), rows)))
+
+
+def count_work(elements: Node) -> Do:
+    """Return a statement that counts work, by which the step loop knows when to read the time."""
+    return Do(on_loop("count_work", None, elements))
+
+
+def ahead(code: Code) -> Block:
+    """Return what is done once, ahead of a loop: the uniform values, then the uniform stores."""
+    uniform = tuple(node for node in code.nodes if not node.varies)
+    return [Let(uniform), *(store for store in code.stores if not store.index.varies)]
+
+
+def iteration(code: Code, then: Sequence[Store | Do | When] | Block = ()) -> Block:
+    """Return what is done for each element. `then` may use the code's outputs."""
+    stores = [store for store in code.stores if store.index.varies]
+    body: Block = [Let(tuple(code.roots)), *stores, *then]
+    return body if code.condition is TRUE else [When(code.condition, body)]
+
+
+def element_of(counter: Node, lanes: int) -> Node:
+    """Return the element that a lane works on, in a loop with that counter."""
+    return add(counter, LANE) if lanes > 1 else counter
+
+
+def known_from(code: Code, given: Collection[Node]) -> list[Node]:
+    """Return the largest parts of `code` that depend on nothing that varies but `given`."""
+    written = code.written
+
+    def is_pure(node: Node) -> bool:
+        return isinstance(node, Apply) or (isinstance(node, Load) and node.array not in written)
+
+    uniform = (node for node in code.nodes if not node.varies)
+    known = closure(code.nodes, is_pure, [*given, *uniform])
+    return [node for node in frontier(code.roots, known.__contains__) if node.varies]
+
+
+def event_range(events: Events) -> tuple[Node, Node]:
+    """Return the places in the list of events at which those of `events` begin and end."""
+    space = Address(events.space)
+    if events.start is FIRST and events.stop is Length(events.space):
+        return FIRST, load(events.space, subtract(events.stop, Literal(1)))
+    first = helper("first_event", Type.INTEGER, space, events.start)
+    return first, helper("end_of_events", Type.INTEGER, space, events.stop)
+
+
+@dataclass
+class Builder:
+    """Makes the loops of one kernel.
+
+    Attributes
+    ----------
+    lanes
+        The number of 64-bit values in a vector, or 1 for no vector instructions.
+    notes
+        What was decided about the kernel's loops, and why.
+    reservations
+        Statements that get room in arrays. They go first, before anything has been changed.
+    """
+
+    lanes: int
+    notes: list[str] = field(default_factory=list)
+    reservations: Block = field(default_factory=list)
+
+    def scratch(self, rows: Node, dtype: type = np.float64, width: int = 1) -> Buffer:
+        """Return an array with room for `rows`."""
+        array = Buffer((0, width), dtype)
+        self.reservations.append(needs_room(array, rows))
+        return array
+
+    def choose_lanes(
+        self,
+        code: Code,
+        distinct: Collection[Node] | None,
+        in_line: Collection[Node],
+        extra: int = 0,
+    ) -> int:
+        """Return how many elements an iteration takes, and note why.
+
+        Parameters
+        ----------
+        distinct
+            The indices that, like the element, never repeat. None keeps the elements in order.
+        in_line
+            The indices that stay the same, or go up by 1, from one element to the next.
+        extra
+            The number of values that the operation itself scatters.
+        """
+        cause = order_cause(code, distinct)
+        if cause is None:
+            scattered = [x for x in code.accesses if _is_scattered(x, in_line)]
+            if self.lanes == 1:
+                cause = "vector instructions are switched off"
+            elif code.condition.varies:
+                cause = "it skips some elements"
+            elif any(isinstance(x, MatrixExponential) and x.varies for x in code.nodes):
+                cause = "each element takes a matrix exponential"
+            elif 2 * cost(code.nodes) + len(code.accesses) < GATHER * (len(scattered) + extra):
+                cause = "it has little arithmetic, and its values lie scattered in memory"
+        if cause:
+            self.notes.append(f"not vectorised: {cause}")
+            return 1
+        single = any(node.type is Type.SINGLE and node.varies for node in code.nodes)
+        lanes = 2 * self.lanes if single else self.lanes
+        self.notes.append(f"vectorised, {lanes} elements at a time")
+        return lanes
+
+    def share(
+        self, cause: str | None, large: Node, size: Node, work: Callable[[Node, Node], Block]
+    ) -> Block:
+        """Return `work` on the range up to `size`, of which each thread may take a part.
+
+        `cause` says why that cannot be, if it cannot. Otherwise it is done whenever it is `large`.
+        """
+        if cause:
+            self.notes.append(f"not threaded: {cause}")
+            return work(FIRST, size)
+        self.notes.append("threaded when there is enough work")
+        part, parts = Variable(), Variable()
+        low, high = (
+            helper("boundary", Type.INTEGER, size, edge, parts)
+            for edge in (part, add(part, Literal(1)))
+        )
+        return [Shared(part, parts, large, [Let((low, high)), *work(low, high)])]
+
+    def with_exponentials(self, code: Code, size: Node | None = None) -> Code:
+        """Return `code` with memory for its matrix exponentials, which seldom change.
+
+        With a `size`, each of that many elements remembers its own.
+        """
+
+        def remembered(node: Node) -> Node:
+            if not isinstance(node, MatrixExponential):
+                return node
+            width = 2 * node.size**2 + 1  # as in `cx::remembered_exponential`
+            memory = start_of(Buffer(width, np.float64))
+            if node.varies and size is not None:
+                row = multiply(ELEMENT, Literal(width))
+                memory = Address(self.scratch(size, width=width), (row,))
+            operands = Literal(node.size), memory, *node.operands
+            return helper("remembered_exponential", None, *operands)
+
+        if not any(isinstance(node, MatrixExponential) for node in code.nodes):
+            return code
+        return code.mapped(rewrite(code.roots, remembered))
+
+
+def over(
+    code: Code,
+    start: Node,
+    stop: Node,
+    lanes: int,
+    values: Callable[[Node], Mapping[Node, Node]] = lambda position: {ELEMENT: position},
+    then: Callable[[Code, Variable], Block] = lambda code, counter: [],
+) -> Loop:
+    """Return a loop that runs `code` at each position from `start` up to `stop`.
+
+    `values` gives the element, and whatever else the loop knows, from the position. `then` gives
+    what follows in each iteration, from the code as it is in the loop and from the loop's counter.
+    """
+    counter = Variable()
+    inside = code.replacing(values(element_of(counter, lanes)))
+    return Loop(counter, start, stop, iteration(inside, then(inside, counter)), lanes)
+
+
+def order_cause(code: Code, distinct: Collection[Node] | None) -> str | None:
+    """Return why the elements of `code` have to run in order, or None if they need not."""
+    if any(call.varies for call in code.calls):
+        return "it calls a user's function, which may keep state"
+    if distinct is None or code.carried(distinct):
+        return "several elements may write to the same place"
+    return None
+
+
+def is_large(size: Node, code: Code) -> Node:
+    """Return whether `size` elements of `code` are worth sharing among threads."""
+    return compare("greater_equal", size, Literal(256 if cost(code.nodes) >= 32 else 2048))
+
+
+def _is_scattered(access: Load | Store, in_line: Collection[Node]) -> bool:
+    core = without_offset(access.index)
+    return core.varies and (core not in in_line or access.array.stride != 1)
