@@ -20,13 +20,14 @@ class Takeover:
     ----------
     device
         Its name.
-    threads, repeatable
-        Its ``default_threads`` and ``always_repeatable``.
+    threads, repeatable, explains
+        Its ``default_threads``, ``always_repeatable`` and ``always_explains``.
     """
 
     device: str
     threads: int | None
     repeatable: bool
+    explains: bool = False
 
     @classmethod
     def from_environment(cls) -> "Takeover":
@@ -49,5 +50,6 @@ class Takeover:
 
         device = all_devices[self.device]
         device.default_threads, device.always_repeatable = self.threads, self.repeatable
+        device.always_explains = self.explains
         all_devices.update(runtime=device, cpp_standalone=device, cortex=device)
         set_device(device)

@@ -46,3 +46,15 @@ def test_the_device_is_found_under_the_name_that_brian2modelfitting_asks_for(cor
     simulators = {"CPPStandaloneDevice": "builds a program", "RuntimeDevice": "stores and restores"}
     assert simulators[brian2.get_device().__class__.__name__] == "stores and restores"
     assert type(pickle.loads(pickle.dumps(type(cortex)()))) is type(cortex)
+
+
+def test_explain_reports_each_compilation_once(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "from brian2 import *\n"
+        "G = NeuronGroup(9, 'dv/dt = -v / ms : 1', threshold='v > 1', method='exact', name='G')\n"
+        "run(1*ms); run(1*ms); print('done')"
+    )
+    command = [Path(sys.executable).with_name("cortex-sim"), "run", "--explain", "script.py"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert done.stdout == "done\n"
+    assert done.stderr.count("fused with G_spike_thresholder") == 1

@@ -17,7 +17,7 @@ from cortex_sim.engine.adapter import run as adapter
 from cortex_sim.engine.adapter.inputs import check_inputs
 from cortex_sim.engine.adapter.names import Namespace
 from cortex_sim.engine.randomness import RandomKey
-from cortex_sim.engine.reports import Report
+from cortex_sim.engine.reports import Report, reporter
 
 
 class StandaloneDevice(CortexDevice):
@@ -49,12 +49,12 @@ class StandaloneDevice(CortexDevice):
         network: Network,
         duration: Quantity,
         namespace: Namespace,
-        report: Report | None = None,
+        report: str | Report | None = None,
         report_period: float = 10.0,
         profile: bool = False,
     ) -> None:
         """If this fails or is interrupted, the network stays as it was."""
-        objects, start = network.sorted_objects, network.t
+        objects, start, report = network.sorted_objects, network.t, reporter(report)
         if profile:
             raise NotImplementedError("profile=True needs the backend 'cpu'")
         if not (adapter.checked_length(duration) and objects):

@@ -22,16 +22,24 @@ def run(
         int | None, typer.Option(min=1, help="A fixed number of threads. By default, the fastest.")
     ] = None,
     backend: Annotated[Literal["cpu", "cuda"], typer.Option(help="Where it runs.")] = "cpu",
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Report how each network was compiled, and why.")
+    ] = False,
 ) -> None:
     """Run an unmodified Brian2 script on our engine, whichever CPU device it selects."""
     if not script.is_file():
         raise ValueError(f"{script}: no such file")
+    if explain and backend != "cpu":
+        raise ValueError(
+            "--explain reports on the engine's own compiler, so it needs --backend cpu"
+        )
     from cortex_sim.engine import CompilerError
     from cortex_sim.takeover import Takeover
 
     # Being repeatable takes a copy of the whole state, so it is only for scripts that will use it.
     repeats = re.search(rb"run_args|device(\(\))?\.run\(", script.read_bytes())
-    takeover = Takeover("cortex" if backend == "cpu" else "cortex_cuda", threads, bool(repeats))
+    device = "cortex" if backend == "cpu" else "cortex_cuda"
+    takeover = Takeover(device, threads, bool(repeats), explain)
     takeover.apply()
     takeover.pass_on()
     sys.argv = [str(script), *(arguments or [])]

@@ -1,6 +1,7 @@
 """The device that users select."""
 
 import gc
+import sys
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -49,6 +50,8 @@ class CortexDevice(AdaptedDevice):
         The `threads` of a ``set_device`` call that gives none.
     always_repeatable
         Whether `run` can repeat a simulation also without ``build_on_run=False``.
+    always_explains
+        Whether a run prints the report of `explain` to standard error, if that has changed.
     python_objects
         The names of the objects that the last run had to call in Python on every step.
     threads_used
@@ -66,6 +69,7 @@ class CortexDevice(AdaptedDevice):
         self.default_threads: int | None = None
         self.without: frozenset[str] = frozenset()
         self._explanation: Explanation | None = None
+        self.always_explains = False
         self.always_repeatable, self._rerun = False, Rerun(False, False)
         self.python_objects: list[str] = []
         self.threads_used, self.reused = 1, False
@@ -128,6 +132,7 @@ class CortexDevice(AdaptedDevice):
         profile: bool = False,
     ) -> None:
         """Advance `network` by `duration`, as Brian2's runtime mode would."""
+        AdaptedDevice.edits += 1  # This may be a run within another network's operation.
         run, start = Run(network, duration, namespace), network.t
         without = self.without | {"fusion"} if profile else self.without  # to time each object
         simulation = self.prepare(run, without)
@@ -161,7 +166,9 @@ class CortexDevice(AdaptedDevice):
         if report:
             report(elapsed * second, completed(), start, duration)
         run.finish(runner.seconds)
-        self._explanation = runner.simulation.explanation
+        before, self._explanation = self._explanation, runner.simulation.explanation
+        if self.always_explains and before != self._explanation:
+            print(self.explain(), end="\n\n", file=sys.stderr)
 
     def explain(self) -> Text:
         """Return a report on how the last run was compiled.
@@ -170,7 +177,9 @@ class CortexDevice(AdaptedDevice):
         why, and where its C++ is.
         """
         if self._explanation is None:
-            raise RuntimeError("there is nothing to explain yet. Call run() first, even for 0*ms")
+            raise RuntimeError(
+                "explain() reports on the last run on the CPU engine, and there has been none. A run of 0*ms is enough"
+            )
         return self._explanation.text()
 
     def prepare(self, run: Run, without: Collection[str] = frozenset()) -> Simulation:

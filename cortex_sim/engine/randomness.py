@@ -11,6 +11,7 @@ where each seed comes from.
 import ctypes
 import os
 import pickle
+from functools import lru_cache
 from math import inf
 from typing import NamedTuple
 
@@ -73,7 +74,8 @@ class RandomSource:
 
     def note_used(self, until: float) -> None:
         """Note that the key has been used for the steps before the time `until`."""
-        self._used_until = max(self._used_until, until)
+        if until > self._used_until:
+            self._used_until = until
 
     def forget(self) -> None:
         """Make the next run take a new key."""
@@ -110,10 +112,16 @@ def _is_seeded() -> bool:
 
 def _numpy_state() -> bytes:
     generator = np.random.get_bit_generator()
-    if isinstance(generator, np.random.MT19937):
-        # This is asked after each network operation, and `state` would take longer than most.
-        return ctypes.string_at(generator.ctypes.state_address, _MERSENNE_BYTES)
-    return pickle.dumps(generator.state)
+    memory = _memory_of(generator)
+    return pickle.dumps(generator.state) if memory is None else memory.raw
+
+
+@lru_cache(maxsize=1)
+def _memory_of(generator: np.random.BitGenerator) -> ctypes.Array[ctypes.c_char] | None:
+    """The state is read after each network operation, and ``state`` would take longer than most."""
+    if not isinstance(generator, np.random.MT19937):
+        return None
+    return (ctypes.c_char * _MERSENNE_BYTES).from_address(generator.ctypes.state_address)
 
 
 def _part_from_parent() -> None:

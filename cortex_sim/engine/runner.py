@@ -15,12 +15,12 @@ from cortex_sim.engine.adapter.edits import EditWatch
 from cortex_sim.engine.adapter.run import Place, Run, bookmark_of, set_bookmark
 from cortex_sim.engine.cpp.program import Status
 from cortex_sim.engine.ir.nodes import BrokenRule
-from cortex_sim.engine.ir.operations import Operation
 from cortex_sim.engine.randomness import RandomKey, RandomSource
 from cortex_sim.engine.simulation import Simulation
 from cortex_sim.engine.threads import ThreadTuner
 
 _LONGEST_CHUNK = 0.1  # seconds, for steps that suddenly turn slow
+_PYTHON = int(Status.PYTHON)  # Comparing with a member of the enumeration is slow.
 _IS_UNCHECKED = attrgetter("unchecked")
 
 
@@ -103,13 +103,14 @@ class Runner:
         program, began = self._program, time.perf_counter()
         program.loop.team = tuner.team
         program.allow(tuner.steps, _LONGEST_CHUNK)
-        while (status := self._advance()) == Status.PYTHON:
+        deadline = began + _LONGEST_CHUNK
+        while (status := self._advance()) == _PYTHON:
             self._run_python()
             if self._program is not program:
                 program = self._program
                 program.loop.team = tuner.team
                 program.allow(0, 0)
-            if self._run.stopped or time.perf_counter() - began > _LONGEST_CHUNK:
+            if time.perf_counter() > deadline or self._run.stopped:
                 program.pause_after_step()
         steps = tuner.steps - max(program.loop.last_step - program.loop.steps, 0)
         if status == Status.PAUSED:
@@ -130,25 +131,27 @@ class Runner:
     def _note_position(self) -> None:
         """Leave in the network how far the simulation has got."""
         network, loop, stages = self._run.network, self._program.loop, self.simulation.stages
-        network.t_, position = loop.now, loop.position
-        if position == len(stages):  # Only the clocks have yet to tick.
+        network.t_ = now = loop.now
+        if (position := loop.position) == len(stages):  # Only the clocks have yet to tick.
             set_bookmark(network, Place(sys.maxsize, 0, ""))
         else:
             set_bookmark(network, stages[position].task.place if position else None)
         if self.simulation.draws_random:
-            self._random.note_used(loop.now)
+            self._random.note_used(now)
 
     def _run_python(self) -> None:
-        program, position = self._program, self._program.loop.position
-        stage = self.simulation.stages[position]
-        assert stage.python is not None
-        edits, began = self._enter_python(), time.perf_counter()
-        stage.python(self._key)
+        program, loop = self._program, self._program.loop
+        stage = self.simulation.stages[position := loop.position]
+        edits, action = self._enter_python(), stage.task.action
+        began = 0 if self.seconds is None else time.perf_counter()
+        if stage.calls:
+            stage.calls(self._key)
+        elif callable(action):
+            action()
         if self.seconds is not None:
             program.seconds[position] += time.perf_counter() - began
-        program.loop.position = position + 1
-        program.loop.version += 1
-        if isinstance(stage.task.action, Operation):  # Its kernel is still to come.
+        loop.position = position + 1
+        if stage.calls:  # The operation's kernel is still to come.
             self._in_python = False
         else:
             self._leave_python(edits, stage.task.place)
@@ -157,24 +160,27 @@ class Runner:
         """Make ready for a user's code, and return the number of edits so far."""
         self._note_position()
         self._in_python = True
-        self._watch = self._watch or EditWatch(self._run, self.simulation.description)
+        if self._watch is None:
+            self._watch = EditWatch(self._run, self.simulation.description)
         return AdaptedDevice.edits
 
     def _leave_python(self, edits: int, place: Place | None) -> None:
         """Follow what a user's code has changed. It ran at `place`, or else between two steps."""
         assert self._watch is not None
-        new_code, new_constants = self._watch.code_changed(), self._watch.constants_changed()
-        new_delays = any(map(_IS_UNCHECKED, self.simulation.delays))
-        resized = edits != AdaptedDevice.edits
-        new_code |= (resized or new_constants) and self.simulation.description.holds_addresses
-        if new_code or new_constants or new_delays or resized:
-            self._follow_edits(new_code, place)
+        simulation, watch = self.simulation, self._watch
+        new_code = watch.code_changed()
+        new_values = edits != AdaptedDevice.edits or watch.constants_changed()
+        if new_code or new_values or any(map(_IS_UNCHECKED, simulation.delays)):
+            moved = new_values and simulation.description.holds_addresses
+            self._follow_edits(new_code or moved, place)
         else:
-            self._follow_uses(place)
+            if simulation.watched:
+                self._follow_uses(place)
+            self._follow_seed()
         self._in_python = False
 
     def _follow_uses(self, place: Place | None) -> None:
-        """Follow a new seed, and changes to the values in arrays."""
+        """Follow changes to the values in arrays."""
         simulation = self.simulation
         if simulation.has_been_used:
             self._count_seconds()
@@ -183,7 +189,6 @@ class Runner:
             if simulation.program is not self._program:
                 self._start(place, after=True)
             self._in_python = in_python
-        self._follow_seed()
 
     def _follow_edits(self, new_code: bool, place: Place | None) -> None:
         run, simulation, program = self._run, self.simulation, self._program

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 
@@ -18,7 +18,14 @@ from cortex_sim.engine.interpreter.evaluation import Draws
 from cortex_sim.engine.interpreter.python_calls import PythonStep, split_off_python
 from cortex_sim.engine.ir.code import Code
 from cortex_sim.engine.ir.nodes import Call, Node, Random, rewrite
-from cortex_sim.engine.ir.operations import CableStep, Clock, Deliver, Operation
+from cortex_sim.engine.ir.operations import (
+    CableStep,
+    Clock,
+    Deliver,
+    Operation,
+    RecordRate,
+    RecordStates,
+)
 from cortex_sim.engine.lowering import lower
 from cortex_sim.engine.lowering.builder import Builder
 from cortex_sim.engine.passes import optimise
@@ -40,16 +47,19 @@ class Stage:
         The numbers of the tasks that it carries out, or is a part of.
     task
         The first of them.
-    python
-        What it does, if it is not a kernel.
+    in_python
+        Whether it is not a kernel.
+    calls
+        If it calls Python functions for the kernel that follows it, what does that.
     notes
         What was decided about the kernel's loops.
     """
 
     tasks: tuple[int, ...]
     task: Task
-    python: Callable[[RandomKey], object] | None = None
-    notes: list[str] = field(default_factory=list)
+    in_python: bool
+    calls: Callable[[RandomKey], object] | None
+    notes: list[str]
 
 
 class Simulation:
@@ -66,6 +76,8 @@ class Simulation:
         What each entry of the program stands for.
     delays
         The delays of each pathway.
+    watched
+        The arrays on whose values the program relies.
     context, explanation
         What the passes have relied on, and the report on what they did.
     """
@@ -77,6 +89,8 @@ class Simulation:
         self._queues = [x.queue for x in operations if isinstance(x, Deliver)]
         self._cables = [x.tree for x in operations if isinstance(x, CableStep)]
         self._arrays = {array for x in operations for array in x.reads | x.writes}
+        # Networks share their clocks, but no pass relies on an array as small as a clock's.
+        self._state = [x for x in self._arrays if len(x) != 1]
         delays = (queue.wiring.delays for queue in self._queues if queue.wiring)
         self.delays = [buffer for buffer in delays if isinstance(buffer, WatchedBuffer)]
         self.progress, self._refused = Progress(), set[Buffer]()
@@ -87,12 +101,14 @@ class Simulation:
     @property
     def python_objects(self) -> list[str]:
         """The names of the objects that the loop has to stop for."""
-        return list(dict.fromkeys(stage.task.place.name for stage in self.stages if stage.python))
+        return list(
+            dict.fromkeys(stage.task.place.name for stage in self.stages if stage.in_python)
+        )
 
     @property
     def has_been_used(self) -> bool:
         """Whether anything has used an array that the program relies on, since `refresh`."""
-        return list(map(_USES, self._watched)) != self._uses
+        return list(map(_USES, self.watched)) != self._uses
 
     def refresh(self, namespace: Namespace, within_run: bool = False) -> bool:
         """Follow new constants, spikes, synapses and delays. Return False if that is not enough."""
@@ -103,8 +119,12 @@ class Simulation:
         self._constants = constants
         if constants != before:
             self.program.bind()
-        if self._forms != self._present_forms() or (
-            constants != before and not all(each.still_holds() for each in self._stand_ins)
+        # Another network may have run on these arrays, as it can through a linked variable.
+        is_ours = all(array.compiled_for is self.progress for array in self._state)
+        if (
+            not is_ours
+            or self._forms != self._present_forms()
+            or (constants != before and not all(each.still_holds() for each in self._stand_ins))
         ):
             self._compile()
         else:
@@ -115,7 +135,7 @@ class Simulation:
         """Follow what has been done to the arrays, with another program if need be."""
         steps, refused = self.program.loop.steps, self._refused
         if all(each.holds(steps, within_run, refused) for each in self.context.assumptions):
-            self._uses = list(map(_USES, self._watched))
+            self._uses = list(map(_USES, self.watched))
         else:
             self._compile()
 
@@ -154,6 +174,8 @@ class Simulation:
         # Until this has ended, the old program is not to be trusted.
         self._forms: list[object] | None = None
         settle(self._arrays)
+        for array in self._arrays:
+            array.compiled_for = self.progress
         description = self.description
         self.context = context = Context(
             description.clocks,
@@ -165,20 +187,21 @@ class Simulation:
             names=description.names,
             progress=self.progress,
         )
-        jobs, in_python = self._jobs(context)
+        jobs, calls = self._jobs(context)
         stages, entries = [], []
         for job in optimise(jobs, context, self.without):
             task, builder, kernel = description.tasks[job.tasks[0]], Builder(context.lanes), None
             if job.operation:
                 kernel = print_kernel(lower(job.operation, builder, job.setup))
-            stages.append(Stage(job.tasks, task, in_python.get(job), builder.notes))
-            entries.append(Entry(kernel, job.clock))
+            stages.append(Stage(job.tasks, task, not kernel, calls.get(job), builder.notes))
+            adds_a_row = isinstance(job.operation, RecordStates | RecordRate)
+            entries.append(Entry(kernel, job.clock, adds_a_row))
         self.program, self.stages = Program(entries, description.clocks), stages
         self.explanation = Explanation(
             [task.place.name for task in description.tasks],
             context.notes,
             [
-                Part(x.tasks, x.notes, None if x.python else self.program.line_of(position))
+                Part(x.tasks, x.notes, None if x.in_python else self.program.line_of(position))
                 for position, x in enumerate(stages)
             ],
             self.program.path,
@@ -189,18 +212,17 @@ class Simulation:
             context.assume([array], partial(_has_stride, array, array.stride))
         stand_ins = (array.stand_in for array in self._arrays)
         self._stand_ins = {each for each in stand_ins if isinstance(each, StandIn)}
-        self._watched = list({array for each in context.assumptions for array in each.arrays})
-        self._uses, self._forms = list(map(_USES, self._watched)), self._present_forms()
+        self.watched = list({array for each in context.assumptions for array in each.arrays})
+        self._uses, self._forms = list(map(_USES, self.watched)), self._present_forms()
 
     def _jobs(self, context: Context) -> tuple[list[Job], dict[Job, Callable[[RandomKey], object]]]:
-        """Return the jobs of a step as it is written, and the code of those that Python runs."""
+        """Return the jobs of a step as it is written, and what calls the Python functions in it."""
         jobs: list[Job] = []
         in_python: dict[Job, Callable[[RandomKey], object]] = {}
         for number, task in enumerate(self.description.tasks):
             stop = Job(None, (number,), task.clock)
             if not isinstance(task.action, Operation):
                 jobs.append(stop)
-                in_python[stop] = partial(_run, task.action)
                 continue
             whole = _numbered(task.action, task.random_number)
             calls, operation = split_off_python(whole)
@@ -231,10 +253,6 @@ def _numbered(operation: Operation, number: int) -> Operation:
 
 def _has_stride(array: Buffer, stride: int) -> bool:
     return array.stride == stride
-
-
-def _run(action: Callable[[], object], _: RandomKey) -> None:
-    action()
 
 
 def _call(calls: PythonStep, task: Task, clock: Clock, key: RandomKey) -> None:

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from experiments.benchmarks import standard, varied
+from experiments.benchmarks import standard, synaptic, varied
 from experiments.benchmarks.bench import OURS, RUNTIME, STANDALONE, Bench
 from experiments.benchmarks.figure import plot_ratios
 
@@ -24,6 +24,15 @@ def threads(bench: Bench) -> None:
         )
         one, two, default = (each.loop for each in results.values())
         print(f"{name}: two threads {one / two:.2f}x, default {one / default:.2f}x", flush=True)
+
+
+def float32(bench: Bench) -> None:
+    for name, seconds in standard.SECONDS.items():
+        double, single = bench.compare(
+            f"standard.{name}", seconds, [OURS, "cortex, float32"]
+        ).values()
+        rates = f"{single.rate:.2f} Hz against {double.rate:.2f}"
+        print(f"{name}: float32 {double.loop / single.loop:.2f}x, at {rates}", flush=True)
 
 
 def start_up(bench: Bench) -> None:
@@ -54,6 +63,8 @@ def size(bench: Bench) -> None:
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "peers": lambda bench: bench.table("standard", standard.SECONDS, PEERS),
     "varied": lambda bench: bench.table("varied", varied.SECONDS, [STANDALONE]),
+    "synaptic": lambda bench: bench.table("synaptic", synaptic.WITHOUT_PYTHON, [STANDALONE]),
+    "float32": float32,
     "threads": threads,
     "start-up": start_up,
     "size": size,

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from experiments.benchmarks import standard, varied
+from experiments.benchmarks import standard, synaptic, varied
 from experiments.benchmarks.bench import CHECKOUT, OURS, Bench
 
 
@@ -27,6 +27,7 @@ def script(cache: str, bench: Bench) -> float:
 MEASUREMENTS: dict[str, Callable[[Bench], float]] = {
     **{name: partial(loop, f"standard.{name}", each) for name, each in standard.SECONDS.items()},
     **{name: partial(loop, f"varied.{name}", each) for name, each in varied.SECONDS.items()},
+    **{name: partial(loop, f"synaptic.{name}", each) for name, each in synaptic.SECONDS.items()},
     "repeated_run": partial(loop, "standard.cuba", 0),
     "cold_script": partial(script, "cold"),
     "warm_script": partial(script, "warm"),
@@ -43,6 +44,10 @@ def main() -> None:
         archive, checkout = Path(first, "commit.tar"), Path(first, "checkout")
         subprocess.run(["git", "archive", "-o", archive, options.commit], cwd=CHECKOUT, check=True)
         shutil.unpack_archive(archive, checkout, filter="data")
+        # The earlier commit gets the networks that it does not have yet.
+        here, there = (folder / "experiments" / "benchmarks" for folder in (CHECKOUT, checkout))
+        for name in ("standard.py", "varied.py", "synaptic.py"):
+            shutil.copy(here / name, there / name)
         earlier, current = Bench(Path(first), 1, checkout), Bench(Path(second), 1)
         for name in options.only:
             measure = MEASUREMENTS[name]

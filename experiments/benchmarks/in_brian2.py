@@ -13,6 +13,7 @@ SIMULATORS: dict[str, tuple[str, dict[str, Any]]] = {
     "cortex": ("cortex", {"threads": 1}),
     "cortex, 2 threads": ("cortex", {"threads": 2}),
     "cortex, default": ("cortex", {}),
+    "cortex, float32": ("cortex", {"threads": 1}),
     "Brian2 runtime": ("runtime", {}),
     "Brian2 standalone": ("cpp_standalone", {"directory": "standalone"}),
 }
@@ -21,6 +22,8 @@ SIMULATORS: dict[str, tuple[str, dict[str, Any]]] = {
 def build(simulator: str, name: str, scale: int = 1) -> list[Any]:
     """Select the device, and make the network `name`, such as "standard.cuba"."""
     device, options = SIMULATORS[simulator]
+    if simulator.endswith("float32"):
+        brian2.prefs.core.default_float_dtype = brian2.float32
     brian2.set_device(device, **options)
     brian2.seed(1)
     module, _, function = name.partition(".")
@@ -33,8 +36,9 @@ def simulate(simulator: str, name: str, seconds: float, scale: int) -> tuple[flo
     """The time of the loop, and the mean firing rate."""
     objects = build(simulator, name, scale)
     brian2.Network(objects).run(seconds * brian2.second, namespace={})
-    if getattr(brian2.get_device(), "python_objects", None):
-        raise RuntimeError(f"not compiled: {brian2.device.python_objects}")
+    operations = {each.name for each in objects if isinstance(each, brian2.NetworkOperation)}
+    if others := set(getattr(brian2.get_device(), "python_objects", ())) - operations:
+        raise RuntimeError(f"not compiled: {others}")
     return last_run_time(brian2.get_device()), objects[-1].num_spikes / len(
         objects[-1].source
     ) / seconds

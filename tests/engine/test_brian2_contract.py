@@ -42,9 +42,11 @@ COVERED = set()
 LOOKALIKES = {
     "column/controller.py": "_post",  # the public suffix of a synapse's variables
     "column/recording.py": "_spikes",  # part of a monitor's name
+    "compiler.py": "_name",  # that of a library in ctypes
     "encoders/poisson.py": "_rates",  # an encoder's own method
     "engine/cpp/arguments.py": "_a",  # names in the engine's own C++
-    "engine/cpp/printer.py": "_idx _v",
+    "engine/cpp/kernel.py": "_part _parts",
+    "engine/cpp/scalars.py": "_loop _v",
     "mtsnn/hardware.py": "_C",  # PyTorch's
 }
 
@@ -120,6 +122,14 @@ def test_that_check_finds_each_way_to_use_one(line):
 def test_each_private_name_has_a_contract():
     used = set().union(*(private_names_in(path.read_text()) for path in ADAPTER.glob("*.py")))
     assert used - COVERED == set()
+
+
+@contract("_id _group_attribute_access_active")
+def test_the_attributes_of_a_group():
+    group = NeuronGroup(2, "v : volt")
+    assert (network := Network(group))._id == network.id
+    del vars(group)["_group_attribute_access_active"]
+    assert not hasattr(group, "v")
 
 
 @contract("_active _network _get_all_objects _schedule _clocks _name _brian_objname _dims")

@@ -100,6 +100,7 @@ def simulate(make):
             ),
         ),
         pytest.param(("CXXFLAGS", "-march=x86-64"), marks=on_x86_linux),
+        pytest.param(("CXXFLAGS", "-mno-avx512f"), marks=on_x86_linux),
     ],
 )
 @pytest.mark.parametrize("make", [standard.cuba, standard.cobahh, standard.stdp])
@@ -117,29 +118,16 @@ def test_another_compiler_or_cpu_gives_the_same_spikes(
 
 @on_x86_linux
 @pytest.mark.parametrize("make", [standard.cuba, standard.cobahh, standard.stdp])
-def test_every_loop_that_asks_for_it_is_vectorised(cortex, make):
-    if "clang" in subprocess.check_output([compiler_command()[0], "--version"], text=True):
-        pytest.skip("reads GCC's report")
-    network, *_ = simulate(make)
-    source = cortex.simulations[network].program.source
-    command = [
-        *compiler_command(),
-        "-march=x86-64-v3",
-        "-fopt-info-vec",
-        "-S",
-        "-o",
-        os.devnull,
-        "-x",
-        "c++",
-        "-",
-    ]
-    report = subprocess.run(
-        command, input=source, capture_output=True, text=True, check=True
-    ).stderr
-    done = {int(line.split(":")[1]) for line in report.splitlines() if "loop vectorized" in line}
-    lines = source.splitlines()
-    loops = [number for number, line in enumerate(lines) if "omp simd" in line]
-    assert len(loops) >= 2
-    for start in loops:
-        end = next(number for number in range(start, len(lines)) if lines[number].strip() == "}")
-        assert done & set(range(start, end + 2)), "\n".join(lines[start:end])
+def test_loops_that_are_said_to_be_vectorised_use_vector_instructions(on, make):
+    def packed_products(**options):
+        with on("cortex", **options) as device:
+            network, *_ = simulate(make)
+            source, report = device.simulations[network].program.source, device.explain()
+        command = [*compiler_command(), "-fno-tree-vectorize", "-fno-tree-slp-vectorize"]
+        command += ["-S", "-o", "-", "-x", "c++", "-"]
+        assembly = subprocess.run(command, input=source, capture_output=True, text=True, check=True)
+        return assembly.stdout.count("mulpd"), report.count("    vectorised")
+
+    products, loops = packed_products()
+    assert products >= 2 * loops > 0
+    assert packed_products(without="vectors") == (0, 0)

@@ -19,6 +19,7 @@ from brian2 import (
 from numpy.testing import assert_array_equal
 
 from cortex_sim.engine.interpreter.evaluation import Draws
+from cortex_sim.engine.ir.nodes import Site
 from cortex_sim.engine.randomness import RandomKey
 
 
@@ -34,11 +35,12 @@ def test_each_part_of_the_key_counts():
     others = [
         Draws(RandomKey(2)),
         Draws(key._replace(copy=1)),
-        Draws(key, 1),
+        Draws(key, dt=1e-4),
         Draws(key, timestep=1),
     ]
-    streams = [draws.stream(site) for draws in (Draws(key), *others) for site in (0, 1)]
-    assert len(set(streams)) == 10
+    sites = Site(0, 0), Site(0, 1), Site(1, 0)
+    streams = [draws.stream(site) for draws in (Draws(key), *others) for site in sites]
+    assert len(set(streams)) == 15
 
 
 def test_noise_ignores_names_monitors_the_groups_size_and_later_groups(cortex):

@@ -14,7 +14,7 @@ from brian2.codegen.translation import analyse_identifiers, get_identifiers_recu
 from brian2.core.functions import exprel
 from brian2.core.variables import Variable, VariableView
 
-from cortex_sim.engine.adapter import naming
+from cortex_sim.engine.adapter import naming, shortcuts
 
 _set_item = VariableView.set_item
 
@@ -25,6 +25,7 @@ def apply() -> None:
     codeobject.analyse_identifiers = _identifiers_as_written
     VariableView.set_item = _set_item_exactly
     naming.apply()
+    shortcuts.apply()
 
 
 def exact_text(value: Quantity | float) -> str:
@@ -60,6 +61,8 @@ def _set_item_exactly(
     namespace: Mapping[str, object] | None = None,
 ) -> None:
     """Keep all digits in ``group.v["i > 0"] = value``, which Brian2 turns into code."""
+    if shortcuts.set_item(view, item, value):
+        return
     is_condition = isinstance(item, str) and item != "True"
     if is_condition and isinstance(value, Quantity) and value.size == 1:
         value = exact_text(value.item())

@@ -4,6 +4,8 @@ import re
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import methodcaller
 
 import numpy as np
 from brian2 import BrianObject, Network, SpikeGeneratorGroup, prefs
@@ -160,7 +162,7 @@ def _tasks(run: Run, active: Sequence[BrianObject]) -> Iterator[Task]:
 
 
 def _run_of(each: BrianObject) -> Callable[[], object]:
-    return lambda: each.run()
+    return partial(methodcaller("run"), each)
 
 
 def _order_of_making(runner: CodeRunner) -> tuple[int, str]:

@@ -5,14 +5,14 @@ leaves it to the caller to find out more.
 """
 
 from functools import partial
-from operator import attrgetter, call, is_
+from operator import call, is_, itemgetter
 
 from brian2.core.magic import MagicNetwork
 
 from cortex_sim.engine.adapter.description import Description
 from cortex_sim.engine.adapter.run import Run
 
-_SCHEDULING = attrgetter("_active", "when", "order")
+_SCHEDULING = itemgetter("_active", "when", "order")
 _CODE = ("events", "event_codes")
 
 
@@ -20,8 +20,8 @@ class EditWatch:
     """Holds what a running network's objects, code and constants were when it was made."""
 
     def __init__(self, run: Run, description: Description) -> None:
-        self._objects = objects = run.objects
-        self._scheduling = list(map(_SCHEDULING, objects))
+        objects, self._attributes = run.objects, list(map(vars, run.objects))
+        self._scheduling = list(map(_SCHEDULING, self._attributes))
         self._containers = [each.contained_objects for each in objects]
         self._containers += [vars(x)[name] for x in objects for name in _CODE if name in vars(x)]
         if not isinstance(run.network, MagicNetwork):
@@ -41,7 +41,7 @@ class EditWatch:
     def code_changed(self) -> bool:
         """Return whether the network has to be prepared again."""
         return not (
-            self._scheduling == list(map(_SCHEDULING, self._objects))
+            self._scheduling == list(map(_SCHEDULING, self._attributes))
             and self._containers == self._copies
             and (not self._tables or all(map(is_, map(call, self._tables), self._table_values)))
         )

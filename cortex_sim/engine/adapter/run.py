@@ -40,7 +40,7 @@ def bookmark_of(network: Network) -> Place | None:
 
 def set_bookmark(network: Network, place: Place | None) -> None:
     """Note where the network's present step goes on."""
-    vars(network)["bookmark"] = network.id, network.t_, place
+    network.__dict__["bookmark"] = network._id, network.t_, place
 
 
 def restores_of(network: Network) -> int:

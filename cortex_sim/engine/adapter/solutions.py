@@ -44,6 +44,7 @@ _OPERATORS = {
     **{name: f"{{0}} {sign} {{1}}" for name, sign in _SIGNS.items()},
     **{name: f"{name}({{0}})" for name in (*MATHS, "abs")},
     **{f"a{name}": f"arc{name}({{0}})" for name in ("sin", "cos", "tan")},
+    "inverse_exprel": "1 / exprel({0})",
     "negative": "-{0}",
     "logical_not": "not {0}",
     "is_small": "abs({0}) < {1}",

@@ -85,7 +85,7 @@ class _Printer:
                 scope.lines.append(f"{self.scalars.expression(helper, scope)};")
             case Assign(variable, value):
                 self._assign(variable, value, scope)
-            case Store() | AddTo() if statement.index.per_lane or statement.value.per_lane:
+            case Store() | AddTo() if scope.left:
                 self._compute(statement.value, scope)
                 VectorPrinter(self.scalars, scope).store(statement)
             case Store(array, index, value) | AddTo(array, index, value):

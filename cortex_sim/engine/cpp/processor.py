@@ -48,7 +48,7 @@ def _described(definitions: str) -> Processor:
     macros = set(re.findall(r"#define (\w+)", definitions))
     x86, lanes = "__x86_64__" in macros, 2
     if {"__AVX2__", "__FMA__"} <= macros:
-        lanes = 8 if "__AVX512DQ__" in macros else 4
+        lanes = 8 if {"__AVX512DQ__", "__AVX512BW__", "__AVX512VL__"} <= macros else 4
     library, version = platform.libc_ver()
     functions: tuple[str, ...] = ()
     if x86 and library == "glibc":

@@ -2,7 +2,7 @@
 
 import ctypes
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import accumulate
@@ -11,12 +11,14 @@ import numpy as np
 
 from cortex_sim.compiler import load_library, source_file
 from cortex_sim.engine.cpp.kernel import Kernel
+from cortex_sim.engine.cpp.processor import processor
 from cortex_sim.engine.cpp.support import address
 from cortex_sim.engine.cpp.templating import render
 from cortex_sim.engine.ir.operations import Clock
 from cortex_sim.engine.randomness import RandomKey
 
 _WORD = 8  # bytes
+_MOST_RESERVED = 1 << 30  # bytes for one array, ahead of need
 _MUCH_WORK = 1 << 62
 _STEPS_BETWEEN_SETUPS = 64
 _HEADERS = ("shared.h", "vectors.h", "maths.h", "random.h", "queue.h", "loop.h", "events.h")
@@ -40,6 +42,9 @@ class Status(IntEnum):
     TOO_MANY = 6
 
 
+_LAST_FOR_CALLER = int(Status.PYTHON)
+
+
 @dataclass(frozen=True)
 class Entry:
     """One place in the schedule.
@@ -50,10 +55,13 @@ class Entry:
         What runs there. With None, the loop returns to Python.
     clock
         The number of its clock.
+    adds_a_row
+        Whether it adds a row to its arrays on each step, so that their size is known ahead.
     """
 
     kernel: Kernel | None
     clock: int = 0
+    adds_a_row: bool = False
 
 
 class _Clock(ctypes.Structure):
@@ -110,11 +118,14 @@ class Program:
         users_files = bool(options) or any('"' in line for line in includes)
         if not includes:  # The engine's own code says where it wants vector instructions.
             options = ("-fno-tree-vectorize",)
+        if not processor().clang:  # GCC would leave each long chain of instructions in one piece.
+            options += ("-fschedule-insns", "-fsched-pressure")
         library = load_library("networks", self.source, options, users_files)
         lines = enumerate(self.source.splitlines(), 1)
         self._first_lines = [k for k, line in lines if line.startswith("namespace kernel")]
         self.path = source_file(library)
-        self._advance, self._run_once = library.advance, library.run_once
+        self._advance: Callable[[object], int] = library.advance
+        self._run_once = library.run_once
 
         sizes = [len(entry.kernel.arguments) if entry.kernel else 0 for entry in entries]
         self._arguments = np.zeros(sum(sizes), np.int64)
@@ -184,9 +195,9 @@ class Program:
         BrokenRule
             If a value broke a rule. ``loop.position`` is then the entry that checked it.
         """
-        while (status := self._advance(self._reference)) > Status.PYTHON:
+        while (status := self._advance(self._reference)) > _LAST_FOR_CALLER:
             self._attend_to(status)
-        return int(status)
+        return status
 
     def run_once(self) -> None:
         """Run the first entry, whatever the time."""
@@ -201,4 +212,14 @@ class Program:
             raise kernel.rules[loop.detail].broken(loop.value, loop.low, loop.high)
         if status == Status.TOO_MANY:
             raise MemoryError("one object can hold at most 2**31 - 1 synapses or records")
-        kernel.arguments.buffer_at(loop.array).reserve(loop.detail)
+        buffer, entry, more = (
+            kernel.arguments.buffer_at(loop.array),
+            self._entries[loop.position],
+            0,
+        )
+        if entry.adds_a_row:  # The system only commits the memory once it is written.
+            steps = (
+                self._clock_table[entry.clock].end - self._clocks[entry.clock].timestep.contents[0]
+            )
+            more = min(int(steps), _MOST_RESERVED // max(buffer.row_bytes, 1))
+        buffer.reserve(loop.detail + more, written_once=True)

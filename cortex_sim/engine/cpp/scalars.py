@@ -21,22 +21,23 @@ from cortex_sim.engine.ir.nodes import (
     Random,
     Rule,
     Site,
+    Type,
     walk,
 )
 from cortex_sim.engine.storage.buffers import Buffer
 
 _SIGNS = {
     **{"add": "+", "subtract": "-", "multiply": "*", "divide": "/"},
-    **{"less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="},
-    **{"equal": "==", "not_equal": "!=", "logical_and": "&", "logical_or": "|"},
+    **{"logical_and": "&", "logical_or": "|"},
 }
-_OF_ONE = (*MATHS, "trunc", "to_integer")
+_OF_ONE = (*MATHS, "inverse_exprel", "trunc", "to_integer")
 _OF_TWO = ("floor_divide", "modulo", "remainder", "minimum", "maximum")
+_COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
 OPERATORS = {
     **{name: f"{{0}} {sign} {{1}}" for name, sign in _SIGNS.items()},
     **{name: f"cx::{name}({{0}})" for name in _OF_ONE},
-    **{name: f"cx::{name}({{0}}, {{1}})" for name in _OF_TWO},
-    "is_small": "cx::absolute({0}) < {1}",
+    **{name: f"cx::{name}({{0}}, {{1}})" for name in _OF_TWO + _COMPARISONS},
+    "is_small": "cx::less(cx::absolute({0}), {1})",
     "negative": "-{0}",
     "abs": "cx::absolute({0})",
     "power": "cx::pow({0}, {1})",
@@ -148,9 +149,20 @@ class ScalarPrinter:
         match node:
             case Length(array):
                 return f"{self.arguments.header(array)}->length"
+            case Load(array) if node.type is Type.BOOLEAN:
+                return f"cx::same_bits<bool>({self.element(array, operands[0], scope)})"
             case Load(array):
                 return self.element(array, operands[0], scope)
             case Apply("select") if node.varies and scope.loop and not scope.loop.predictable:
+                if all(
+                    isinstance(x, Literal | Parameter) or scope.outside_loops().find(x)
+                    for x in node.operands[1:]
+                ):
+                    # Reading one of two values takes fewer instructions than choosing.
+                    name, (_, yes, no) = self.new_name(), operands
+                    pair = f"const {C_TYPES[node.type]} {name}[] = {{{no}, {yes}}};"
+                    scope.outside_loops().lines.append(pair)
+                    return f"{name}[{operands[0]}]"
                 choose = "select" if applies(node.operands[0], "is_small") else "blend"
                 return f"cx::{choose}({', '.join(operands)})"
             case Apply(operator):

@@ -61,7 +61,7 @@ class VectorPrinter:
         if not node.per_lane:
             scalar = self._scalars.value(node, scope)
             if node.type is Type.BOOLEAN:
-                return f"cx::all<{kind}>(-int32_t({scalar}))"
+                return f"cx::flags_from<{kind}>(-int32_t({scalar}))"
             return f"cx::all<{kind}>({scalar})"
         if (name := scope.find((node, half))) is None:
             if half is not None and node.type in _NARROW:
@@ -76,8 +76,8 @@ class VectorPrinter:
     def kind(self, value_type: Type, half: Half = None) -> str:
         """Return the C++ type of a vector."""
         if half is None and len(self._halves) > 1:
-            return {Type.BOOLEAN: "cx::Ints", Type.SINGLE: "cx::Floats"}[value_type]
-        return "cx::Doubles" if value_type >= Type.FLOAT else "cx::Longs"
+            return {Type.BOOLEAN: "cx::NarrowFlags", Type.SINGLE: "cx::Floats"}[value_type]
+        return {Type.BOOLEAN: "cx::Flags", Type.INTEGER: "cx::Longs"}.get(value_type, "cx::Doubles")
 
     def store(self, store: Store | AddTo) -> None:
         """Print a store, which leaves out the lanes that are not in use."""
@@ -86,11 +86,12 @@ class VectorPrinter:
         for half in self._halves_of(store.value):
             value, left = self.value(store.value, half), self._left(half)
             if first is None:
-                value = self._scalars.define("auto", value, scope)
-                flag = " & 1" if store.value.type is Type.BOOLEAN else ""
+                value, form = self._scalars.define("auto", value, scope), "{0}[{1}]"
+                if store.value.type is Type.BOOLEAN:
+                    form = "cx::flag_bits({0}) >> {1} & 1"
                 for lane, index in enumerate(self._indices(store.index, half)):
                     place = self._scalars.element(array, index, scope)
-                    assignment = f"{place} {'+=' if adds else '='} {value}[{lane}]{flag};"
+                    assignment = f"{place} {'+=' if adds else '='} {form.format(value, lane)};"
                     scope.lines.append(f"if ({left} > {lane}) {assignment}")
                 continue
             place = "&" + self._scalars.element(array, self._start(first, half), scope)
@@ -132,8 +133,10 @@ class VectorPrinter:
         return f"cx::first_lanes({self._left(half)})"
 
     def _one_by_one(self, node: Node, half: Half, text: Callable[[int], str]) -> str:
-        lanes = ", ".join(map(text, range(self._count(half))))
-        return f"{self.kind(node.type, half)}{{{lanes}}}"
+        lanes, kind = range(self._count(half)), self.kind(node.type, half)
+        if node.type is Type.BOOLEAN:
+            return f"cx::flags_from<{kind}>({' | '.join(f'{text(k)} << {k}' for k in lanes)})"
+        return f"{kind}{{{', '.join(map(text, lanes))}}}"
 
     def _indices(self, index: Node, half: Half) -> list[str]:
         """Return C++ for the index in each lane. It is within the array even in a spare lane."""
@@ -149,10 +152,13 @@ class VectorPrinter:
             if array.padded:
                 return [self._scalars.element(array, f"{start} + {k}", scope) for k in lanes]
         names = [
-            self._scalars.define("auto", f"{self.value(index, x)} & {self._in_use(x)}", scope)
+            self._scalars.define("auto", f"cx::spilled({self._or_zero(index, x)})", scope)
             for x in (self._halves if half is None else [half])
         ]
-        return [f"{name}[{lane}]" for name in names for lane in range(self._width)]
+        return [f"{name}.of[{lane}]" for name in names for lane in range(self._width)]
+
+    def _or_zero(self, index: Node, half: Half) -> str:
+        return f"cx::select({self._in_use(half)}, {self.value(index, half)}, cx::Longs{{}})"
 
     def _load(self, load: Load, result: Node, half: Half) -> str:
         array, scope, kind = load.array, self._scope, self.kind(result.type, half)
@@ -161,9 +167,9 @@ class VectorPrinter:
             place = "&" + self._scalars.element(array, self._start(first, half), scope)
             limit = "" if array.padded else f", {self._left(half)}"
             return f"cx::{'load_flags' if is_flag else 'load'}<{kind}>({place}{limit})"
-        indices, sign = self._indices(load.index, half), "-" if is_flag else ""
+        indices = self._indices(load.index, half)
         return self._one_by_one(
-            result, half, lambda lane: sign + self._scalars.element(array, indices[lane], scope)
+            result, half, lambda lane: self._scalars.element(array, indices[lane], scope)
         )
 
     def _expression(self, node: Node, half: Half) -> str:
@@ -192,6 +198,8 @@ class VectorPrinter:
                     f"__builtin_convertvector({operands[0]}, cx::Vector<float, cx::LANES>::type)"
                 )
                 return f"__builtin_convertvector({narrow}, cx::Doubles)"
+            case Apply("select", Type.BOOLEAN):
+                return "({0} & {1}) | (~{0} & {2})".format(*operands)
             case Apply("logical_not"):
                 return f"~{operands[0]}"
             case Apply(operator) if operator in _ONE_BY_ONE:
@@ -224,8 +232,8 @@ class VectorPrinter:
     def _checked(self, node: Checked, operands: list[str], half: Half) -> str:
         when, value, low, high = operands
         scope = self._scope
-        when = self._scalars.define("cx::Longs", f"{when} & {self._in_use(half)}", scope)
-        inside = f"cx::Longs(({value} >= {low}) & ({value} <= {high}))"
+        when = self._scalars.define("cx::Flags", f"{when} & {self._in_use(half)}", scope)
+        inside = f"cx::Flags(cx::less_equal({low}, {value}) & cx::less_equal({value}, {high}))"
         outside = self._scalars.define("auto", f"cx::flag_bits({when} & ~{inside})", scope)
         first = (f"{x}[__builtin_ctz({outside})]" for x in (value, low, high))
         scope.lines.append(f"if (CX_RARELY({outside})) {self._scalars.failure(node.rule, *first)}")

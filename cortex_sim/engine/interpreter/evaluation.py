@@ -32,6 +32,7 @@ _OPERATORS: dict[str, Callable[..., ArrayLike]] = {
     # The other operators have NumPy's names.
     "select": np.where,
     "exprel": lambda x: np.where(x == 0, 1, np.expm1(x) / np.minimum(x, 1e3)),
+    "inverse_exprel": lambda x: np.where(x == 0, 1, np.minimum(x, 1e3) / np.expm1(x)),
     "is_small": lambda x, bound: np.abs(x) < bound,
     "modulo": np.mod,
     "minimum": lambda a, b: np.where(a > b, b, a),

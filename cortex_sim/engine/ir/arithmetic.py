@@ -169,6 +169,11 @@ def power(base: Node, exponent: Node) -> Node:
     """Return the power. It is a float, unless it is a small literal power of an integer."""
     if isinstance(exponent, Literal) and exponent.value in range(1, _LARGEST_UNROLLED_POWER + 1):
         return _product_of_copies(_alike(base, exponent)[0], int(exponent.value))
+    if isinstance(exponent, Literal) and 0 < abs(exponent.value) <= _LARGEST_UNROLLED_POWER:
+        if exponent.value < 0 and 4 * exponent.value % 1 == 0:
+            return divide(ONE, power(to_float(base), negative(exponent)))
+        if 4 * exponent.value % 1 == 0:  # A root is much quicker than a general power.
+            return power(maths("sqrt", base), Literal(2 * exponent.value))
     return _on_numbers("power", to_float(base), to_float(exponent))
 
 
@@ -259,6 +264,9 @@ def reaches_steps(time: Node, dt: Node, steps: Node) -> Node:
     whole = maths("ceil", steps) if steps.type is Type.FLOAT else to_float(steps)
     # `timestep` rounds towards zero, so below zero a step is reached one earlier.
     least = select(compare("greater", whole, ZERO), whole, subtract(whole, ONE))
+    if applies(time, "subtract") and not (least.varies or time.operands[0].varies):
+        now, earlier = time.operands  # The nudge is far larger than any change in rounding.
+        return compare("less_equal", earlier, subtract(_nudged(now, dt), multiply(least, dt)))
     return compare("greater_equal", _nudged(time, dt), multiply(least, dt))
 
 

@@ -10,10 +10,15 @@ GATHER = 6
 SLOW = 16
 """The cost of an exponential, and of any other function or random number."""
 FEW_CELLS = 2
-"""A group of at most this many neurons runs as straight scalar code."""
+"""A group of at most this many neurons runs as straight scalar code.
+
+If the code has slow functions, only a single neuron does.
+"""
 
 _OPERATORS = {
-    **dict.fromkeys((*MATHS, "power", "modulo", "floor_divide", "remainder"), SLOW),
+    **dict.fromkeys(
+        (*MATHS, "inverse_exprel", "power", "modulo", "floor_divide", "remainder"), SLOW
+    ),
     **dict.fromkeys(("divide", "sqrt"), 6),
     **dict.fromkeys(("ceil", "floor"), 1),
 }

@@ -12,7 +12,7 @@ from cortex_sim.engine.ir.nodes import Apply, Node, Type, walk
 _PRODUCTS = ("multiply", "divide", "negative")
 _SMOOTH = (
     *("add", "subtract", "abs", "minimum", "maximum", "select"),
-    *("exp", "expm1", "exprel", "sin", "cos", "tanh"),
+    *("exp", "expm1", "exprel", "inverse_exprel", "sin", "cos", "tanh"),
 )
 
 
@@ -58,6 +58,9 @@ def _product(node: Node, left: Product, right: Product | None = None) -> Product
     uniform = left.uniform if right.uniform is UNIT else divide(left.uniform, right.uniform)
     if right.varying is UNIT:
         return Product(uniform, left.varying)
+    if applies(right.varying, "exprel"):  # This spares the rates of ion channels one division.
+        inverse = Apply("inverse_exprel", Type.FLOAT, right.varying.operands)
+        return Product(uniform, multiply(left.varying, inverse))
     if left.varying is UNIT:
         return Product(UNIT, divide(uniform, right.varying))
     return Product(uniform, divide(left.varying, right.varying))

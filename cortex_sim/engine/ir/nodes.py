@@ -323,7 +323,7 @@ class MatrixExponential(Node, metaclass=_Interned):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MatrixEntry(Node, metaclass=_Interned):
-    """The entry at `position`, counted row by row, of the operand, a `MatrixExponential`."""
+    """The entry at `position` of the operand: a `MatrixExponential`, row by row, or a vector."""
 
     position: int
     operands: tuple[Node, ...]

@@ -1,7 +1,7 @@
 """The kinds of work in a simulation, each with all that its loop needs to know."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -51,7 +51,7 @@ class Operation:
 
     code: Code
 
-    @property
+    @cached_property
     def whole_code(self) -> Code:
         """Code with every value that the operation computes, and every store that it makes."""
         codes = list(self._codes.values())
@@ -85,7 +85,8 @@ class Operation:
 
     @property
     def _codes(self) -> dict[str, Code]:
-        return {name: value for name, value in vars(self).items() if isinstance(value, Code)}
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, Code)}
 
     @property
     def draws_random(self) -> bool:
@@ -321,7 +322,7 @@ class Connect(Operation):
     partners: Buffer = field(default_factory=lambda: Buffer(0, np.int32))
     counts: Buffer = field(default_factory=lambda: Buffer(0, np.int64))
 
-    @property
+    @cached_property
     def whole_code(self) -> Code:
         taken = self.sample_size or self.probability
         sample = self.wanted, self.first, self.stride, self.candidates, taken

@@ -58,8 +58,8 @@ def binomial(site: Site, element: Node, n: float, p: float) -> Node:
 
 
 def _alias_table(n: int, p: float, values: range) -> NDArray[np.uint64]:
-    """Return Walker's table for ``cx::tabulated``, whose length is a power of 2."""
-    mass = np.zeros(1 << (len(values) - 1).bit_length())
+    """Return Walker's table for ``cx::tabulated``, whose length is a power of 2, from 32 up."""
+    mass = np.zeros(max(1 << (len(values) - 1).bit_length(), 32))
     mass[: len(values)] = [
         exp(lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) + k * log(p) + (n - k) * log1p(-p))
         if 0 < p < 1

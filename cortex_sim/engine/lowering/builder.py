@@ -29,6 +29,7 @@ from cortex_sim.engine.ir.nodes import (
     Load,
     MatrixExponential,
     Node,
+    Random,
     Type,
     closure,
     frontier,
@@ -38,6 +39,7 @@ from cortex_sim.engine.ir.operations import Events
 from cortex_sim.engine.storage.buffers import Buffer
 
 FIRST = Literal(0)
+_SHORT = 120  # the cost of code below which a processor runs out of independent work
 
 
 def helper(name: str, result: Type | None, *operands: Node) -> Helper:
@@ -161,7 +163,9 @@ class Builder:
             self.notes.append(f"not vectorised: {cause}")
             return 1
         single = any(node.type is Type.SINGLE and node.varies for node in code.nodes)
-        lanes = 2 * self.lanes if single else self.lanes
+        # A normal number is one long chain of instructions, so two vectors at once cost less.
+        normal = any(isinstance(x, Random) and x.distribution == "normal" for x in code.nodes)
+        lanes = 2 * self.lanes if single or (normal and cost(code.nodes) < _SHORT) else self.lanes
         self.notes.append(f"vectorised, {lanes} elements at a time")
         return lanes
 

@@ -20,7 +20,7 @@ from cortex_sim.engine.ir.arithmetic import (
     subtract,
 )
 from cortex_sim.engine.ir.code import Code, Store
-from cortex_sim.engine.ir.costs import FEW_CELLS
+from cortex_sim.engine.ir.costs import FEW_CELLS, SLOW, cost_of
 from cortex_sim.engine.ir.loops import (
     Address,
     Assign,
@@ -51,6 +51,7 @@ from cortex_sim.engine.lowering.builder import (
     over,
     start_of,
 )
+from cortex_sim.engine.lowering.packing import packed
 from cortex_sim.engine.storage.buffers import Buffer
 
 type Then = Callable[[Code, Variable], Block]
@@ -65,7 +66,7 @@ def update(operation: Update, builder: Builder) -> Block:
         return ahead(builder.with_exponentials(code))
     if operation.rows and operation.ends:
         return rows.update(operation, operation.rows, operation.ends, builder)
-    return _over_all(code, size, builder, operation.distinct)[0]
+    return _over_all(code, size, builder, operation.distinct)
 
 
 def fill(operation: Update, builder: Builder) -> Block:
@@ -75,7 +76,7 @@ def fill(operation: Update, builder: Builder) -> Block:
     """
     code, size, quiet = operation.code, operation.size, replace(builder, notes=[])
     builder.reservations += [needs_room(array, size) for array in code.written if not len(array)]
-    lanes = quiet.choose_lanes(code, (), [ELEMENT]) if _few_cells(size) is None else 1
+    lanes = quiet.choose_lanes(code, (), [ELEMENT]) if _few_cells(size, code) is None else 1
     code = builder.with_exponentials(code, size)
     body = ahead(code)
     if any(root.varies for root in code.roots):
@@ -88,23 +89,24 @@ def threshold(operation: Threshold, builder: Builder) -> Block:
     code, size, space = operation.code, operation.size, operation.space
     count, neuron = Variable(), Variable()
     on_event = builder.with_exponentials(operation.on_event)
-
-    def event(index: Node) -> Block:
-        listed: Block = [Store(space, count, index), Assign(count, add(count, Literal(1)))]
-        return iteration(on_event.replacing({ELEMENT: index}), listed)
-
+    # Its own name for the neuron makes this code load what the loop has just stored.
+    listed: Block = [Store(space, count, neuron), Assign(count, add(count, Literal(1)))]
+    event = iteration(on_event.replacing({ELEMENT: neuron}), listed)
     start: Block = [Store(space, size, FIRST), Assign(count, FIRST)]
     if not (code.stores or code.calls):
         terms = walk(code.outputs, stop=lambda node: not applies(node, "logical_and"))
         flags = [term for term in terms if not term.varies and term is not TRUE]
         start += [*ahead(code), *(Return(opposite(flag)) for flag in flags)]
 
-    if replace(builder, notes=[]).choose_lanes(code, (), [ELEMENT]) == 1 or _few_cells(size):
-        loop, _ = _over_all(
+    lanes = replace(builder, notes=[]).choose_lanes(code, (), [ELEMENT])
+    if lanes == 1 or _few_cells(size, code):
+        loop = _over_all(
             code,
             size,
             builder,
-            then=lambda inside, index: [When(inside.outputs[0], event(index), rarely=True)],
+            then=lambda inside, index: [
+                When(inside.outputs[0], [Assign(neuron, index), *event], rarely=True)
+            ],
             serial="it lists its events as it finds them",
         )
         return [*start, *loop, Store(space, size, count)]
@@ -112,15 +114,15 @@ def threshold(operation: Threshold, builder: Builder) -> Block:
     marks = builder.scratch(add(floor_divide(size, Literal(16)), Literal(1)), np.uint64)
 
     def mark(inside: Code, first: Variable) -> Block:
-        return [Do(helper("mark", None, start_of(marks), first, inside.outputs[0]))]
+        return [Do(helper("mark", None, start_of(marks), first, Literal(lanes), inside.outputs[0]))]
 
     if not code.outputs[0].varies:  # A flag is needed for each lane.
         exists = compare("less", ELEMENT, size)
         code = replace(code, outputs=(select(code.outputs[0], exists, Literal(False)),))
-    loop, lanes = _over_all(code, size, builder, then=mark)
+    loop = _over_all(code, size, builder, then=mark)
     marked = helper("marked", None, start_of(marks), size, Literal(lanes))
     failed = Return(on_loop("has_failed", Type.BOOLEAN))
-    return [*start, *loop, failed, Each(neuron, marked, event(neuron)), Store(space, size, count)]
+    return [*start, *loop, failed, Each(neuron, marked, event), Store(space, size, count)]
 
 
 def reset(operation: Reset, builder: Builder) -> Block:
@@ -151,7 +153,7 @@ def cable_step(operation: CableStep, builder: Builder) -> Block:
     moved = multiply(load(operation.capacitance, ELEMENT), subtract(new, old))
     current = Store(operation.axial_current, ELEMENT, multiply(moved, operation.per_dt))
     result = Update(Code((current, Store(operation.voltage, ELEMENT, new))), size)
-    return [*_over_all(membrane, size, builder)[0], Do(solve), *fill(result, builder)]
+    return [*_over_all(membrane, size, builder), Do(solve), *fill(result, builder)]
 
 
 def emit_spikes(operation: EmitSpikes) -> Block:
@@ -164,9 +166,10 @@ def emit_spikes(operation: EmitSpikes) -> Block:
     return [Let((checked(count, FIRST, most, operation.rule),))]
 
 
-def _few_cells(size: Node) -> int | None:
+def _few_cells(size: Node, code: Code) -> int | None:
     """Return the size of a group that is too small for a loop, or None for any other."""
-    return int(size.value) if isinstance(size, Parameter) and size.value <= FEW_CELLS else None
+    most = 1 if any(node.varies and cost_of(node) >= SLOW for node in code.nodes) else FEW_CELLS
+    return int(size.value) if isinstance(size, Parameter) and size.value <= most else None
 
 
 def _over_all(
@@ -176,13 +179,13 @@ def _over_all(
     distinct: tuple[Node, ...] = (),
     then: Then = lambda code, counter: [],
     serial: str | None = None,
-) -> tuple[Block, int]:
-    """Return a loop over all elements, and its lanes. `serial` is a cause to use no threads."""
-    if (cells := _few_cells(size)) is not None:
+) -> Block:
+    """Return a loop over all elements. `serial` is a cause to use no threads."""
+    if (cells := _few_cells(size, code)) is not None:
         builder.notes.append(f"not vectorised or threaded: {_FEW}")
-        code = builder.with_exponentials(code, size)
+        code = packed(builder.with_exponentials(code, size), builder.lanes)
         loop = over(code, FIRST, Literal(cells), 1, then=then)
-        return [*ahead(code), replace(loop, unroll=FEW_CELLS, predictable=True)], 1
+        return [*ahead(code), replace(loop, unroll=FEW_CELLS, predictable=True)]
 
     lanes = builder.choose_lanes(code, distinct, [ELEMENT])
     cause = order_cause(code, distinct) or serial
@@ -197,7 +200,7 @@ def _over_all(
         return [loop]
 
     work = builder.share(cause, is_large(size, code), size, part)
-    return [*ahead(code), count_work(size), *work], lanes
+    return [*ahead(code), count_work(size), *work]
 
 
 def _ends_at(array: Buffer, size: Node) -> bool:

@@ -79,7 +79,8 @@ def _in_synapse_order(operation: Sum, builder: Builder) -> Block:
 
 def _as_matrix(operation: Sum, matrix: Matrix, builder: Builder) -> Block:
     lanes, first_row, slot = matrix.lanes, Variable(), Variable()
-    neuron = add(element_of(first_row, lanes), operation.start)
+    row = element_of(first_row, lanes)
+    neuron = add(row, operation.start) if matrix.order is None else load(matrix.order, row)
     place = element_of(multiply(slot, Literal(lanes)), lanes)
     values: dict[Node, Node] = {
         load(operation.index, ELEMENT): neuron,

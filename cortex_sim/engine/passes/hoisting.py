@@ -26,7 +26,7 @@ from cortex_sim.engine.ir.nodes import (
     frontier,
     walk,
 )
-from cortex_sim.engine.ir.operations import CableStep, RecordStates, Threshold, Update
+from cortex_sim.engine.ir.operations import CableStep, Record, RecordStates, Threshold, Update
 from cortex_sim.engine.passes.schedule import Context, Job
 from cortex_sim.engine.storage.buffers import Buffer
 
@@ -36,18 +36,24 @@ _WORTH_AN_ARRAY = 3  # the least cost of a value that is kept for each element
 def run(jobs: Sequence[Job], context: Context) -> list[Job]:
     """Return the jobs with all such values moved to their setups."""
     written = context.written(jobs)
-    return [_hoisted(job, written, context) for job in jobs]
+    records = (job.operation for job in jobs if isinstance(job.operation, Record))
+    growing = {array for record in records for array in record.results} | context.written_by_python
+    return [_hoisted(job, written, growing, context) for job in jobs]
 
 
-def _hoisted(job: Job, written: set[Buffer], context: Context) -> Job:
+def _hoisted(job: Job, written: set[Buffer], growing: set[Buffer], context: Context) -> Job:
     operation = job.operation
     if operation is None:
         return job
     sweeps = isinstance(operation, Update | Threshold | CableStep | RecordStates)
+    # A check of an array's length has to come before any loop over that array.
+    sweeps &= not any(isinstance(x, Length) for x in walk(operation.code.effects))
     size: Node = vars(operation)["size"] if sweeps else Literal(1)
 
     def is_fixed(node: Node) -> bool:
-        if isinstance(node, Load | Length):
+        if isinstance(node, Length):
+            return node.array not in growing
+        if isinstance(node, Load):
             return node.array not in written and node.array.padded
         if isinstance(node, Checked):  # A monitor's indices would be checked on its first step too.
             return isinstance(operation, RecordStates)

@@ -70,8 +70,8 @@ def _as_matrix(job: Job, operation: Sum, written: set[Buffer], context: Context)
         context.note(job, f"not a matrix product: {cause}")
         return operation
 
-    rows, count = operation.index.contents - number(operation.start), number(operation.count)
-    matrix = Matrix(rows, operation.others.contents, count, context.lanes)
+    rows, start, count = operation.index.contents, number(operation.start), number(operation.count)
+    matrix = Matrix(rows, operation.others.contents, range(start, start + count), context.lanes)
 
     def pack() -> bool:
         if any(array.lent or len(array) != len(rows) for array in weights):

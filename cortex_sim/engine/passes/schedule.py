@@ -107,6 +107,15 @@ class Context:
         return {*ticking, *stored, *self.written_by_python}
 
 
+def writers_of(jobs: Iterable[Job]) -> dict[Buffer, set[Job]]:
+    """Return the jobs that write each array."""
+    writers = defaultdict[Buffer, set[Job]](set)
+    for job in jobs:
+        for array in job.operation.writes if job.operation else ():
+            writers[array].add(job)
+    return writers
+
+
 def ends_of(job: Job) -> Ends | None:
     """Return the ends of the synapses that are the job's elements, if synapses are."""
     return job.operation.ends if isinstance(job.operation, Update | Deliver | Sum) else None

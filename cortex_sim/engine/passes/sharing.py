@@ -5,7 +5,8 @@ code must show that the variable stays equal in all synapses of a neuron, and th
 is equal now.
 """
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,10 +14,10 @@ import numpy as np
 from cortex_sim.engine.ir.arithmetic import TRUE, load
 from cortex_sim.engine.ir.code import Code, Store
 from cortex_sim.engine.ir.nodes import ELEMENT, Load, Node, walk
-from cortex_sim.engine.ir.operations import Deliver, Operation, Update
+from cortex_sim.engine.ir.operations import Deliver, Ends, Operation, Update
 from cortex_sim.engine.passes.assumptions import bit_patterns
-from cortex_sim.engine.passes.schedule import Context, Job, ends_of, families
-from cortex_sim.engine.passes.stand_in import FEWEST_SYNAPSES, Side, StandIn
+from cortex_sim.engine.passes.schedule import Context, Job, ends_of, families, writers_of
+from cortex_sim.engine.passes.stand_in import FEWEST_SYNAPSES, Side, StandIn, redirected
 from cortex_sim.engine.storage.buffers import Buffer, Values
 
 _SYNAPSES_PER_NEURON = 4  # the fewest for which sharing pays
@@ -24,17 +25,24 @@ _SYNAPSES_PER_NEURON = 4  # the fewest for which sharing pays
 
 def run(jobs: Sequence[Job], context: Context) -> list[Job]:
     """Return the jobs with all such variables kept once."""
-    jobs = list(jobs)
-    for ends in [ends_of(family[0]) for family in families(jobs) if _own_state(family)]:
+    written, writers = context.written(jobs), writers_of(jobs)
+    parts: dict[tuple[int, ...], list[Job]] = {}
+    for family in filter(_own_state, families(jobs)):
+        ends, causes = ends_of(family[0]), defaultdict[Buffer, list[str]](list)
         assert ends is not None
-        causes: dict[Buffer, list[str]] = {}
-        for array in ends if len(ends.sources) >= FEWEST_SYNAPSES else ():
-            jobs = _share(jobs, Side(array), context, causes)
-        family = [job for job in jobs if set(ends_of(job) or ()) == set(ends)]
-        for array, writer in _own_state(family).items():
-            cause = " and ".join(dict.fromkeys(causes.get(array, ["there are few synapses"])))
+        used = {array for job in family if job.operation for array in job.operation.reads}
+        used |= _own_state(family).keys()
+        by_others = {x for x in used & written if not writers[x] or writers[x] - set(family)}
+        parts |= {job.tasks: [] for job in family}
+        for end in ends if len(ends.sources) >= FEWEST_SYNAPSES else ():
+            family = _share(family, ends, Side(end), by_others, context, causes)
+        for job in family:
+            parts[job.tasks].append(job)
+        for array, writer in _own_state([job for job in family if ends_of(job)]).items():
+            cause = "; ".join(dict.fromkeys(causes[array])) or "there are few synapses"
             context.note(writer, f"{context.listed([array])} is not shared: {cause}")
-    return jobs
+    split = (parts.get(job.tasks, [job]) if job.operation else [job] for job in jobs)
+    return [redirected(part) for each in split for part in each]
 
 
 class _Copies(StandIn):
@@ -68,6 +76,11 @@ class _Copies(StandIn):
         np.take(self.copies[array].contents, self.side.neurons, out=array.contents, mode="clip")
 
 
+def _age(array: Buffer) -> int:
+    """Return a number that orders arrays, in which the sources come before the targets."""
+    return array.serial_number
+
+
 def _copy_in(array: Buffer, side: Side, copy: Values | None = None) -> bool:
     """Put each neuron's value into `copy`, and return whether all its synapses have that value."""
     if len(array) != len(side.neurons):
@@ -90,68 +103,66 @@ def _own_state(family: Sequence[Job]) -> dict[Buffer, Job]:
 
 
 def _share(
-    jobs: list[Job], side: Side, context: Context, causes: dict[Buffer, list[str]]
+    jobs: list[Job],
+    ends: Ends,
+    side: Side,
+    by_others: set[Buffer],
+    context: Context,
+    causes: Mapping[Buffer, list[str]],
 ) -> list[Job]:
-    family = [job for job in jobs if side.array in (ends_of(job) or ())]
+    """Return the jobs of one object with what `side` decides kept once. Add to `causes` why not."""
+    family = [job for job in jobs if ends_of(job)]
     state = _own_state(family)
-    if len(side.neurons) < _SYNAPSES_PER_NEURON * len(side):
-        for array in state:
-            causes.setdefault(array, []).append("a neuron has few synapses")
-        return jobs
     codes = [job.operation.code for job in family if job.operation]
     accesses = [access for code in codes for access in code.accesses]
-    others = context.written(job for job in jobs if job not in family)
-    shared = {access.array for access in accesses if access.index is ELEMENT} - others
-    shared -= {
-        access.array for access in accesses if access.index is not ELEMENT and access.array in state
-    }
-    shared -= set(ends_of(family[0]) or ())
+    linked = {access.array for access in accesses if access.index is not ELEMENT} & state.keys()
+    shared = {access.array for access in accesses if access.index is ELEMENT} - set(ends)
 
     def drop(array: Buffer, cause: str) -> None:
         shared.discard(array)
-        causes.setdefault(array, []).append(cause)
+        causes[array].append(
+            f"for each {'source' if side.array is min(ends, key=_age) else 'target'}, {cause}"
+        )
 
-    for array in state.keys() - shared:
+    for array in shared & (by_others | linked):
         drop(array, "other code uses it too")
+    if len(side.neurons) < _SYNAPSES_PER_NEURON * len(side):
+        for array in list(shared):
+            drop(array, "there are few synapses")
     # The values are only looked at where the code would allow sharing, since that takes time.
-    examined: set[Buffer] = set()
+    examined, blocked = set[Buffer](), list[Buffer]()
     while True:
         while found := _first_obstacle(family, side, shared, context):
             drop(*found)
         needed = _needed(codes, shared & state.keys()) & shared
-        if not (unexamined := needed - examined):
+        if needed <= examined:
             break
-        examined |= unexamined
-        for array in unexamined:
+        for array in needed - examined:
             if (cause := context.objection_to([array])) or not _copy_in(array, side):
-                drop(array, cause or "its values differ within a neuron's synapses")
-    if unfit := examined - shared - context.refused if context.may_assume else set():
-        # An edit may yet make them equal.
-        blocked = [x for x in unfit if x.lent or not _copy_in(x, side)]
-        context.assume(
-            blocked,
-            lambda: all(x.lent or not _copy_in(x, side) for x in blocked),
-            between_runs=True,
-        )
+                drop(array, cause or "its values differ between the synapses")
+                blocked += [array] if context.may_assume and array not in context.refused else []
+        examined |= needed
+
+    def still_blocked() -> bool:  # An edit may yet make their values equal.
+        return all(array.lent or not _copy_in(array, side) for array in blocked)
+
+    if blocked:
+        context.assume(blocked, still_blocked, between_runs=True)
     if not needed:
         return jobs
 
-    def in_order(arrays: Collection[Buffer]) -> list[Buffer]:
-        return sorted(arrays, key=lambda array: array.serial_number)
-
-    copies = _Copies(
-        context, side, in_order(needed & state.keys()), in_order(needed - state.keys())
-    )
+    in_order = sorted(needed, key=_age)
+    own, parameters = [x for x in in_order if x in state], [x for x in in_order if x not in state]
+    copies = _Copies(context, side, own, parameters)
     copies.read_in()
     on_spikes = not any(isinstance(job.operation, Update) for job in family)
-    copies.take_over(context, ends_of(family[0]) or (), forgiving=on_spikes)
+    copies.take_over(context, ends, forgiving=on_spikes)
     context.note(
         state[copies.arrays[0]],
         f"shared: {context.listed(copies.arrays)} kept for each of {len(side):,} neurons, "
         f"and not for each of {len(side.neurons):,} synapses",
     )
-    split = (part for job in jobs for part in (_split(job, copies) if job in family else [job]))
-    return [copies.redirected(job) for job in split]
+    return [part for job in jobs for part in (_split(job, copies) if ends_of(job) else [job])]
 
 
 def _first_obstacle(
@@ -164,9 +175,9 @@ def _first_obstacle(
             if cause := _pathway_obstacle(operation, side):
                 return store.array, cause
             if operation.code.condition is not TRUE or store.value not in decided:
-                loads = (x for x in walk([store.value]) if isinstance(x, Load) and x not in decided)
-                own = {x.array for x in loads if x.array in context.names} - set(operation.ends)  # type: ignore[attr-defined]
-                inputs = context.listed(own) or "the synapse, or on both of its neurons"
+                parts = (node for node in walk([store.value]) if node not in decided)
+                arrays = {node.array for node in parts if isinstance(node, Load)} - {store.array}
+                inputs = context.listed(arrays & context.names.keys()) or "the synapse"
                 return store.array, f"it depends on {inputs}"
     return None
 

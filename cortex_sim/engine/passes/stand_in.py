@@ -11,10 +11,9 @@ from cortex_sim.engine.ir.arithmetic import TRUE, add, load
 from cortex_sim.engine.ir.code import Code, Store
 from cortex_sim.engine.ir.nodes import (
     ELEMENT,
-    Apply,
+    Call,
+    Checked,
     Load,
-    MatrixEntry,
-    MatrixExponential,
     Node,
     Parameter,
     closure,
@@ -56,10 +55,9 @@ class Side:
         def is_pure(node: Node) -> bool:
             if isinstance(node, Load):
                 return node.array not in written
-            return isinstance(node, Apply | MatrixExponential | MatrixEntry)
+            return node is not ELEMENT and not isinstance(node, Call | Checked)
 
-        uniform = (node for node in code.nodes if not node.varies)
-        given = [self.index, *uniform, *(load(array, ELEMENT) for array in shared)]
+        given = [self.index, *(load(array, ELEMENT) for array in shared)]
         return closure(code.nodes, is_pure, given)
 
     def update(self, stores: Iterable[Store], condition: Node = TRUE) -> Update:
@@ -148,20 +146,19 @@ class StandIn(ABC):
         self._written, self._current_at = {}, now
         return all(len(array) == len(self.arrays[0]) for array in self.arrays) and self.read_in()
 
-    def redirected(self, job: Job) -> Job:
-        """Return `job` with each read of the arrays turned into one of their true values."""
-        if job.operation is None or job.operation.reads.isdisjoint(self.arrays):
-            return job
 
-        def true_value(node: Node) -> Node:
-            if isinstance(node, Load) and node.array in self.arrays:
-                return self.value_at(node.array, node.index)
-            return node
+def redirected(job: Job) -> Job:
+    """Return `job` with each read of an array that has a stand-in turned into one of that."""
 
-        def change(code: Code) -> Code:
-            return code.mapped(rewrite(code.roots, true_value))
+    def true_value(node: Node) -> Node:
+        if isinstance(node, Load) and isinstance(node.array.stand_in, StandIn):
+            return node.array.stand_in.value_at(node.array, node.index)
+        return node
 
-        return replace(job, operation=job.operation.with_codes(change))
+    if job.operation is None or not any(array.stand_in for array in job.operation.reads):
+        return job
+    operation = job.operation.with_codes(lambda code: code.mapped(rewrite(code.roots, true_value)))
+    return replace(job, operation=operation)
 
 
 def at_synapse(value: Node, synapse: Node) -> Node:

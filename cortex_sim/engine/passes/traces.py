@@ -24,8 +24,8 @@ from cortex_sim.engine.ir.nodes import (
 )
 from cortex_sim.engine.ir.operations import Deliver, Update
 from cortex_sim.engine.passes.assumptions import all_equal
-from cortex_sim.engine.passes.schedule import Context, Job, families
-from cortex_sim.engine.passes.stand_in import FEWEST_SYNAPSES, Side, StandIn, at_synapse
+from cortex_sim.engine.passes.schedule import Context, Job, families, writers_of
+from cortex_sim.engine.passes.stand_in import FEWEST_SYNAPSES, Side, StandIn, at_synapse, redirected
 from cortex_sim.engine.randomness import RandomKey
 from cortex_sim.engine.storage.buffers import Buffer, Values
 
@@ -35,24 +35,23 @@ _NO_DRAWS = Draws(RandomKey(0))
 
 def run(jobs: Sequence[Job], context: Context) -> list[Job]:
     """Return the jobs with the traces of each object shared, where all of them can be."""
-    jobs = list(jobs)
+    written, writers, changed = context.written(jobs), writers_of(jobs), dict[Job, Job]()
     for family in families(jobs):
         found = {job: job.operation for job in family if isinstance(job.operation, Deliver)}
         pathways = list(found.values())
         if len({x.ends for x in pathways}) < 2 or not all(x.event_driven.stores for x in pathways):
             continue  # With spikes on one side only, the pass that shares variables does the work.
-        first, others = next(iter(found)), [job for job in jobs if job not in found]
-        traces = _find(pathways, context.written(others), context.written(jobs), context)
+        first, arrays = next(iter(found)), pathways[0].event_driven.written
+        is_own = all(writers[array] <= found.keys() for array in arrays)
+        traces = _find(pathways, written, context) if is_own else "other code changes them too"
         if isinstance(traces, str):
             context.note(first, f"the traces are not shared: {traces}")
             continue
         traces.take_over(context, pathways[0].ends, forgiving=True)
-        context.note(
-            first, f"shared: the traces {context.listed(traces.side_of)}, kept for each neuron"
-        )
-        changed = {job: replace(job, operation=traces.pathway(x)) for job, x in found.items()}
-        jobs = [traces.redirected(changed.get(job, job)) for job in jobs]
-    return jobs
+        names = context.listed(traces.side_of)
+        context.note(first, f"shared: the traces {names} are kept once for each neuron")
+        changed |= {job: replace(job, operation=traces.pathway(x)) for job, x in found.items()}
+    return [redirected(changed.get(job, job)) for job in jobs]
 
 
 @dataclass(frozen=True)
@@ -235,9 +234,7 @@ def _is_constant(node: Node, time: Node) -> bool:
     return isinstance(node, Parameter | Load) and not node.varies and node is not time
 
 
-def _find(
-    pathways: Sequence[Deliver], by_others: set[Buffer], by_any: set[Buffer], context: Context
-) -> _Traces | str:
+def _find(pathways: Sequence[Deliver], written: set[Buffer], context: Context) -> _Traces | str:
     """Return the shared form of the traces, or else why there is none."""
     first, arrays = pathways[0], pathways[0].event_driven.written
     sides = {end: Side(end) for end in first.ends}
@@ -246,12 +243,13 @@ def _find(
         return "a neuron has few synapses"
     if not all(pathway.queue.reaches_whole_sources for pathway in pathways):
         return "a spike reaches a neuron's synapses at different times"
-    if arrays & by_others or any(pathway.time is not first.time for pathway in pathways):
-        return "other code changes them too"
+    if any(pathway.time is not first.time for pathway in pathways):
+        return "its pathways go by different clocks"
     *decays, last = first.event_driven.stores
     inputs = {x.array: _loads(x.value, first.time) - {last.array} for x in decays}
     own = {x.array for x in first.event_driven.nodes if isinstance(x, Load) and x.varies}
-    if varying := ((own | by_any) - arrays) & set().union(*inputs.values()):
+    used = set[Buffer]().union(*inputs.values()) - arrays
+    if varying := (used & own) | (used & written):
         return f"their equations depend on {context.listed(varying)}"
     if first.event_driven.has_effects or any(
         ELEMENT in node.operands and not isinstance(node, Load) for node in first.event_driven.nodes

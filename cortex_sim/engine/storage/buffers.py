@@ -6,7 +6,8 @@ the present memory through a small header that never moves, so they cannot hold 
 """
 
 import itertools
-import weakref
+import mmap
+import sys
 from collections.abc import Sequence
 from math import prod
 from typing import Protocol, Self
@@ -19,21 +20,35 @@ from cortex_sim.engine.cpp import support
 type Values = np.ndarray
 """An array with the type of its variable, which is only known at run time."""
 
-_CACHE_LINE = 64
+_CACHE_LINE, _HUGE_PAGE = 64, 1 << 21
 _PADDING = 128  # bytes, for a vector that begins at the last element
 _ADDRESS, _LENGTH, _CAPACITY = range(3)  # as in `cx::Array`
 _serial_numbers = itertools.count()
 
 
-def _aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Values:
+def _aligned_zeros(
+    shape: tuple[int, ...], dtype: np.dtype[np.generic], written_once: bool = False
+) -> Values:
     """Return zeros that start on a cache line, since a vector that straddles two is slow to load.
 
     The system commits the memory only once it is written. It goes on beyond the array's end.
     """
     size = prod(shape) * dtype.itemsize
-    memory = np.zeros(size + _CACHE_LINE + _PADDING, np.uint8)
+    room = size + _CACHE_LINE + _PADDING
+    if written_once and size >= _HUGE_PAGE:
+        # NumPy would ask for huge pages, which a virtual machine is several times slower to give.
+        memory = np.frombuffer(mmap.mmap(-1, room, mmap.MAP_PRIVATE), np.uint8)
+    else:
+        memory = np.zeros(room, np.uint8)
     start = -support.address(memory) % _CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def _holders(loan: tuple[Values, Values]) -> int:
+    return sys.getrefcount(loan[1])
+
+
+_NO_HOLDERS = _holders((np.zeros(1), np.zeros(1)))
 
 
 class StandIn(Protocol):
@@ -62,6 +77,8 @@ class Buffer:
         Whether the memory is the engine's own, and so has room for a vector beyond its end.
     uses
         Counts the times that anything but a simulation may have read or changed the values.
+    compiled_for
+        A token of the last simulation that was compiled to use the buffer.
     stand_in
         What holds the true values, if the buffer's memory may be out of date.
     origin
@@ -74,9 +91,10 @@ class Buffer:
         self.serial_number = next(_serial_numbers)
         self.consecutive_from: int | None = None
         self.padded, self.uses, self._version = True, 0, 0
+        self.compiled_for: object = None
         self.stand_in: StandIn | None = None
         self.origin: dict[str, Values] | None = None
-        self._loan: tuple[Values, weakref.ref[Values]] | None = None
+        self._loan: tuple[Values, Values] | None = None
         shape = shape if isinstance(shape, tuple) else (shape,)
         self._point_at(_aligned_zeros(shape, self.dtype), shape[0])
 
@@ -110,27 +128,29 @@ class Buffer:
     def data(self) -> Values:
         """A view of the rows, for users and for Brian2."""
         self.note_use()
-        length, memory, last = self.header.item(_LENGTH), self._memory, self._loan
-        if last is None or last[0] is not memory or (loan := last[1]()) is None:
-            # Behind a memoryview, the new array is the base of all views made from it, so it
-            # lives exactly as long as any of them.
-            loan = np.asarray(memory.data)
-            self._loan = memory, weakref.ref(loan)
-        return loan[:length]
+        length, memory, loan = self.header.item(_LENGTH), self._memory, self._loan
+        if loan is None or loan[0] is not memory:
+            # Behind a memoryview, the new array is the base of all views that are made from it.
+            self._loan = loan = memory, np.asarray(memory.data)
+        return loan[1][:length]
 
     @property
     def lent(self) -> bool:
         """Whether someone holds a view, through which the values can change unnoticed."""
-        loan = self._loan
-        return not self.padded or (
-            loan is not None and loan[0] is self._memory and loan[1]() is not None
-        )
+        if self._loan is None or self._loan[0] is not self._memory:
+            return not self.padded
+        return not self.padded or _holders(self._loan) > _NO_HOLDERS
 
     @property
     def stride(self) -> int:
         """The distance between two values, which is more than 1 after `interleave`."""
         memory = self._memory
         return 1 if memory.flags.c_contiguous else memory.strides[0] // memory.itemsize
+
+    @property
+    def row_bytes(self) -> int:
+        """The size of one row."""
+        return prod(self._memory.shape[1:]) * self.dtype.itemsize
 
     @property
     def version(self) -> int:
@@ -157,10 +177,10 @@ class Buffer:
         self._point_at(memory, len(memory))
         self._version += 1
 
-    def reserve(self, rows: int) -> None:
+    def reserve(self, rows: int, written_once: bool = False) -> None:
         """Make room for `rows`. Room grows by a factor, so adding rows takes linear time."""
         if rows > len(self._memory):
-            self._move(max(rows, 2 * len(self._memory)), len(self))
+            self._move(max(rows, 2 * len(self._memory)), len(self), written_once)
 
     def resize(self, shape: int | tuple[int, ...]) -> None:
         """Change the number of rows. New rows are zero, and views of dropped rows keep theirs."""
@@ -180,8 +200,8 @@ class Buffer:
         if self.stride != 1:
             self._move(len(self), len(self))
 
-    def _move(self, capacity: int, length: int) -> None:
-        memory = _aligned_zeros((capacity, *self._memory.shape[1:]), self.dtype)
+    def _move(self, capacity: int, length: int, written_once: bool = False) -> None:
+        memory = _aligned_zeros((capacity, *self._memory.shape[1:]), self.dtype, written_once)
         memory[:length] = self._memory[:length]
         self._point_at(memory, length)
 
@@ -192,7 +212,11 @@ class Buffer:
 
     def __getstate__(self) -> dict[str, object]:
         self.note_use()
-        return {**vars(self), "_memory": self.contents, "_loan": None, "stand_in": None}
+        return {
+            **vars(self),
+            "_memory": self.contents,
+            **dict.fromkeys(("_loan", "stand_in", "compiled_for")),
+        }
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state, padded=True)

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from cortex_sim.engine.cpp.support import stable_order
 from cortex_sim.engine.storage.buffers import Buffer, Values
 
+_WINDOW = 128  # rows among which the short and the long are put together, as `cx::BLOCK` is
+_SORTING_COST = 2  # slots that it takes to read and write the rows of a slice one by one
 _LEAST_FILL = 0.3  # the share of the places in a layout that must hold a synapse
 
 
@@ -18,9 +20,9 @@ class Matrix:
     Parameters
     ----------
     rows, columns
-        For each synapse, its row counted from 0, and the neuron at its other end.
-    count, lanes
-        The number of rows, and the most that a slice may have.
+        For each synapse, the neuron whose sum it is part of, and the neuron at its other end.
+    neurons, lanes
+        The neurons that have a sum, and the most rows that a slice may have.
 
     Attributes
     ----------
@@ -29,6 +31,8 @@ class Matrix:
     dense
         Whether all terms of a slot have the same column, as they do where neighbouring neurons
         listen to the same others. Each slot then stores one column, and else one for each lane.
+    order
+        The neuron of each row, if rows of like length have been put together. Otherwise None.
     first_slot
         For each slice its first slot, then the number of slots.
     columns, present
@@ -37,13 +41,27 @@ class Matrix:
         For an array with a value for each synapse, a copy with one for each lane of each slot.
     """
 
-    def __init__(self, rows: Values, columns: Values, count: int, lanes: int) -> None:
+    def __init__(self, rows: Values, columns: Values, neurons: range, lanes: int) -> None:
+        rows, count = rows - neurons.start, len(neurons)
         by_row = stable_order(rows)
         lengths = np.bincount(rows, minlength=count)
         slots, sizes = _slots_by_column(rows, columns, by_row, count, lanes)
         self.lanes, self.dense = lanes, bool(len(rows) >= _LEAST_FILL * lanes * sizes.sum())
+        self.order: Buffer | None = None
         if not self.dense:
-            sizes = np.append(lengths, np.zeros(-count % lanes, int)).reshape(-1, lanes).max(axis=1)
+            sizes, order = (
+                _slice_sizes(lengths, lanes),
+                np.lexsort((lengths, np.arange(count) // _WINDOW)),
+            )
+            if (sorted_sizes := _slice_sizes(lengths[order], lanes)).sum() + _SORTING_COST * len(
+                sizes
+            ) < sizes.sum():
+                rows, lengths, sizes = (
+                    np.argsort(order).astype(np.int32)[rows],
+                    lengths[order],
+                    sorted_sizes,
+                )
+                by_row, self.order = stable_order(rows), Buffer.of(order + neurons.start, np.int32)
             if len(rows) < _LEAST_FILL * lanes * sizes.sum():
                 self.lanes, sizes = 1, lengths
             offsets = (np.cumsum(sizes) - sizes).repeat(self.lanes)[:count]
@@ -66,6 +84,11 @@ class Matrix:
         if array not in self.packed:
             self.packed[array] = Buffer(len(self.present) * self.lanes, array.dtype)
         self.packed[array].contents[self._places] = array.contents
+
+
+def _slice_sizes(lengths: NDArray[np.int64], lanes: int) -> NDArray[np.int64]:
+    """Return the length of the longest row in each slice."""
+    return np.maximum.reduceat(lengths, np.arange(0, len(lengths), lanes))
 
 
 def _slots_by_column(

@@ -17,10 +17,10 @@ CX_INLINE int64_t end_of_events(const Array* space, int64_t stop) {
 }
 
 // Notes the flags of the vector that starts at `first`, in one byte or two.
-template <class V> CX_INLINE void mark(uint64_t* marks, uint64_t first, V flags) {
+template <class F> CX_INLINE void mark(uint64_t* marks, uint64_t first, uint64_t lanes, F flags) {
     const uint16_t bits = flag_bits(flags);
-    constexpr int BYTES = (lanes_of<V> + 7) / 8;
-    memcpy((char*)marks + first / lanes_of<V> * BYTES, &bits, BYTES);
+    if (lanes > 8) memcpy((char*)marks + first / 8, &bits, 2);
+    else ((char*)marks)[first / lanes] = bits;
 }
 
 // Walks, in ascending order, through the elements below `size` that are marked.

@@ -62,9 +62,9 @@ template <class T> CX_INLINE T absolute(T x) { return x < 0 ? -x : x; }
 // NaN, and any number that does not fit, gives the lowest integer on every processor.
 CX_INLINE int64_t to_integer(double x) { return int64_t(select(absolute(x) < 0x1p63, x, -0x1p63)); }
 CX_INLINE int64_t to_integer(bool x) { return x; }
-CX_INLINE Longs to_integer(Longs flags) { return -flags; }
+CX_INLINE Longs to_integer(Flags flags) { return select(flags, Longs{} + 1, Longs{}); }
 CX_INLINE Longs to_integer(Doubles x) {
-    return __builtin_convertvector(select(absolute(x) < 0x1p63, x, all<Doubles>(-0x1p63)), Longs);
+    return __builtin_convertvector(select(less(absolute(x), all<Doubles>(0x1p63)), x, all<Doubles>(-0x1p63)), Longs);
 }
 
 // For integers below 2^51, since only AVX-512 can convert a vector of any others.
@@ -116,8 +116,16 @@ template <class T> CX_INLINE T exp(T x) { return Exponential<T>(x).value; }
 // (exp(x) - 1) / x, without the subtraction where that would cancel.
 template <class T> CX_INLINE T exprel(T x) {
     const Exponential<T> e(x);
-    return select(e.n == 0, e.q, (e.value - 1) / minimum(x, T{} + 1000));
+    return select(equal(e.n, T{}), e.q, (e.value - 1) / minimum(x, T{} + 1000));
 }
+
+template <class T> CX_INLINE T inverse_exprel(T x) {
+    const Exponential<T> e(x);
+    const auto near = equal(e.n, T{});
+    return select(near, T{} + 1, minimum(x, T{} + 1000)) / select(near, e.q, e.value - 1);
+}
+
+template <class... T> CX_INLINE Doubles pack(T... values) { return Doubles{values...}; }
 
 // Fills two tables, from which `decay` takes exp(rate * elapsed) for a whole number of steps.
 CX_INLINE void tabulate_decay(double* memory, double rate, double dt) {

@@ -19,7 +19,7 @@ CX_INLINE int64_t run_entry(cx::Loop* loop, const cx::Entry& entry) {
 {% for code in codes %}
     case {{ loop.index0 }}: kernel{{ loop.index0 }}::_run(loop, entry.arguments); break;
 {% endfor %}
-    default: return cx::PYTHON;
+    default: return loop->version++, cx::PYTHON;
     }
     return loop->status;
 }

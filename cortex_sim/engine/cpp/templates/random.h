@@ -52,16 +52,21 @@ CX_INLINE int64_t tabulated(uint64_t z, const uint64_t* table, uint64_t mask) {
 }
 
 CX_INLINE Longs tabulated(Words z, const uint64_t* table, uint64_t mask) {
-    const Words place = z & mask;
     Words entry;
 {% if processor.x86 and not processor.clang and processor.lanes == 8 %}
-    if (mask < 32) {  // The table then fits four registers, which is much quicker than a gather.
-        const auto part = [&](int k) { return load<Words>(table + (k & mask)); };
-        entry = select((Longs(place) & 16) != 0, __builtin_shuffle(part(16), part(24), place), __builtin_shuffle(part(0), part(8), place));
+    if (mask < 64) {  // Picking from a few registers is much quicker than a gather.
+        const auto pick = [&](int k) { return __builtin_shuffle(load<Longs>(table + k), load<Longs>(table + k + 8), Longs(z)); };
+        const auto has = [&](int64_t bit) { return Flags(__builtin_ia32_ptestmq512(LongLongs(z), LongLongs{} + bit, -1)); };
+        Longs found = select(has(16), pick(16), pick(0));
+        if (mask > 31) found = select(has(32), select(has(16), pick(48), pick(32)), found);
+        entry = Words(found);
     } else
 {% endif %}
-    entry = Words{ {% for k in range(processor.lanes) %}table[place[{{ k }}]], {% endfor %}};
-    return Longs(select(Longs(z >> 16) < Longs(entry >> 16), z, entry) & mask);
+    {
+        const Indices places = spilled(Longs(z & mask));
+        entry = Words{ {% for k in range(processor.lanes) %}table[places.of[{{ k }}]], {% endfor %}};
+    }
+    return select(less(Longs(z >> 16), Longs(entry >> 16)), Longs(z), Longs(entry)) & int64_t(mask);
 }
 
 // By inversion for a small mean, and else by Hörmann's transformed rejection (1993).

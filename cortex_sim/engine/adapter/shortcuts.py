@@ -1,0 +1,156 @@
+"""Quick ways through ``group.v``, ``group.v[:]`` and ``group.v = value``.
+
+A network operation may do these on every step, and Brian2's general ways take most of its time.
+Each shortcut takes only a plain case, on an array of the engine's own, and leaves all else to
+Brian2, with its error messages.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+from weakref import proxy
+
+import numpy as np
+from brian2 import NeuronGroup, Quantity, Synapses
+from brian2.core.variables import ArrayVariable, VariableView
+from brian2.groups.group import VariableOwner
+from brian2.units.fundamentalunits import DIMENSIONLESS, Dimension
+
+from cortex_sim.engine.adapter.arrays import GrowingVariable
+from cortex_sim.engine.storage.buffers import Buffer
+
+type Namespace = Mapping[str, object] | None
+
+_ALL, _new = slice(None), object.__new__
+_GROUPS, _VARIABLES = (NeuronGroup, Synapses), (ArrayVariable, GrowingVariable)
+_WITHOUT_UNITS = frozenset([float, int, np.float64, np.float32, np.ndarray])
+_get_attribute, _set_attribute = VariableOwner.__getattr__, VariableOwner.__setattr__
+_get_item = VariableView.get_item
+
+
+def apply() -> None:
+    """Put the shortcuts in the place of Brian2's methods."""
+    VariableOwner.__getattr__, VariableOwner.__setattr__ = get_attribute, set_attribute
+    VariableView.get_item = get_item
+
+
+class _Plain(NamedTuple):
+    """A variable that is plainly one of a group's own, with the attributes of a view of it."""
+
+    variable: ArrayVariable
+    buffer: Buffer
+    dimensions: Dimension | None
+    view: dict[str, object]
+
+
+def get_attribute(group: VariableOwner, name: str) -> object:
+    """Return ``group.name``."""
+    if (plain := _plain(group, name)) is None:
+        return _get_attribute(group, name)
+    view = _new(VariableView)
+    view.__dict__ = {**plain.view, "group": proxy(group)}
+    return view
+
+
+def set_attribute(group: VariableOwner, key: str, value: object, level: int = 0) -> None:
+    """Do ``group.key = value``."""
+    plain = _plain(group, key)
+    if plain and _write(plain.variable, plain.buffer, plain.dimensions, _ALL, value):
+        return
+    if _is_property(group, key):  # That of delays counts the frames between it and the user's code.
+        object.__setattr__(group, key, value)
+    else:
+        _set_attribute(group, key, value, level + 1)
+
+
+def get_item(
+    view: VariableView, item: object, level: int = 0, namespace: Namespace = None
+) -> object:
+    """Return ``view[item]``."""
+    if (buffer := _buffer_for(view, item)) is None:
+        return _get_item(view, item, level + 1, namespace)
+    if type(item) is int:
+        values = buffer.data[item]
+    else:
+        values = buffer.data[0] if view.variable.scalar else buffer.data
+    if view.dim is DIMENSIONLESS or view.dim is None:
+        return values
+    quantity = np.asarray(values).view(Quantity)
+    quantity.dim = view.dim
+    return quantity
+
+
+def set_item(view: VariableView, item: object, value: object) -> bool:
+    """Do ``view[item] = value`` and return True, or else return False."""
+    buffer = _buffer_for(view, item)
+    if buffer is None or not isinstance(item, slice | int):
+        return False
+    return _write(view.variable, buffer, view.dim, item, value)
+
+
+def _is_property(group: VariableOwner, name: str) -> bool:
+    """Return whether Brian2 would take an attribute for a property, and not for a variable."""
+    is_hidden = name not in vars(type(group)) and name in group.__dict__.get("variables", ())
+    return isinstance(getattr(type(group), name, None), property) and not is_hidden
+
+
+def _plain(group: VariableOwner, name: str) -> _Plain | None:
+    """Return the variable that an attribute stands for, or None if it is not a plain one."""
+    attributes = group.__dict__
+    if type(group) not in _GROUPS or "_group_attribute_access_active" not in attributes:
+        return None
+    variables = attributes["variables"]
+    known: dict[str, _Plain] = variables.__dict__.setdefault("plain", {})
+    if name in known:
+        return known[name]
+    key = name.removesuffix("_")
+    variable = variables.get(key)
+    if type(variable) not in _VARIABLES or variable.name != key or name in attributes:
+        return None
+    if hasattr(type(group), name) or key in group._linked_variables:
+        return None
+    buffer, index = variable.device.arrays.get(variable), "0" if variable.scalar else "_idx"
+    if type(buffer) is not Buffer or variables.indices[key] != index:
+        return None
+    dimensions = variable.dim if name == key else None
+    view = {**vars(VariableView(key, variable, group, dimensions)), "group": None, "buffer": buffer}
+    return known.setdefault(name, _Plain(variable, buffer, dimensions, view))
+
+
+def _buffer_for(view: VariableView, item: object) -> Buffer | None:
+    """Return the array of a view, if `item` is all of it or one element."""
+    is_all = type(item) is slice and item.start is item.stop is item.step is None
+    variable = view.variable
+    if not (is_all or (type(item) is int and not variable.scalar)):
+        return None
+    buffer = view.__dict__.get("buffer")
+    if (
+        buffer is None
+        and type(variable) in _VARIABLES
+        and (variable.scalar or view.index_var_name == "_idx")
+    ):
+        buffer = variable.device.arrays.get(variable)
+    return buffer if type(buffer) is Buffer else None
+
+
+def _write(
+    variable: ArrayVariable,
+    buffer: Buffer,
+    dimensions: Dimension | None,
+    item: slice | int,
+    value: object,
+) -> bool:
+    """Write numbers with the right units to a variable of floats, or else return False."""
+    if type(value) is Quantity:
+        given = value.dim
+    elif type(value) in _WITHOUT_UNITS:
+        given = DIMENSIONLESS
+    else:
+        return False
+    if not (dimensions is None or given is dimensions) or variable.read_only:
+        return False
+    values = buffer.contents
+    if values.dtype.kind != "f" or not len(values) or (type(item) is int and np.ndim(value)):
+        return False  # Brian2 refuses synapses that have yet to be connected, for one.
+    buffer.note_use()
+    values[item] = value
+    return True
