@@ -14,7 +14,7 @@ from brian2.codegen.translation import analyse_identifiers, get_identifiers_recu
 from brian2.core.functions import exprel
 from brian2.core.variables import Variable, VariableView
 
-from cortex_sim.engine.adapter import naming, shortcuts
+from cortex_sim.engine.adapter import naming, placing, shortcuts
 
 _set_item = VariableView.set_item
 
@@ -24,6 +24,7 @@ def apply() -> None:
     exprel.eval = classmethod(_exprel_only_at_zero)
     codeobject.analyse_identifiers = _identifiers_as_written
     VariableView.set_item = _set_item_exactly
+    placing.apply()
     naming.apply()
     shortcuts.apply()
 

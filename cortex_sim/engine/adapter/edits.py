@@ -10,9 +10,10 @@ from operator import call, is_, itemgetter
 from brian2.core.magic import MagicNetwork
 
 from cortex_sim.engine.adapter.description import Description
+from cortex_sim.engine.adapter.placing import ATTRIBUTES, Counted, all_count
 from cortex_sim.engine.adapter.run import Run
 
-_SCHEDULING = itemgetter("_active", "when", "order")
+_SCHEDULING = itemgetter(*ATTRIBUTES)
 _CODE = ("events", "event_codes")
 
 
@@ -22,6 +23,7 @@ class EditWatch:
     def __init__(self, run: Run, description: Description) -> None:
         objects, self._attributes = run.objects, list(map(vars, run.objects))
         self._scheduling = list(map(_SCHEDULING, self._attributes))
+        self._assignments = Counted.assignments if all_count(objects) else None
         self._containers = [each.contained_objects for each in objects]
         self._containers += [vars(x)[name] for x in objects for name in _CODE if name in vars(x)]
         if not isinstance(run.network, MagicNetwork):
@@ -40,9 +42,11 @@ class EditWatch:
 
     def code_changed(self) -> bool:
         """Return whether the network has to be prepared again."""
+        may_have_moved = self._assignments != Counted.assignments
+        if may_have_moved and self._scheduling != list(map(_SCHEDULING, self._attributes)):
+            return True
         return not (
-            self._scheduling == list(map(_SCHEDULING, self._attributes))
-            and self._containers == self._copies
+            self._containers == self._copies
             and (not self._tables or all(map(is_, map(call, self._tables), self._table_values)))
         )
 

@@ -22,6 +22,7 @@ type Namespace = Mapping[str, object] | None
 
 _ALL, _new = slice(None), object.__new__
 _GROUPS, _VARIABLES = (NeuronGroup, Synapses), (ArrayVariable, GrowingVariable)
+_FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 _WITHOUT_UNITS = frozenset([float, int, np.float64, np.float32, np.ndarray])
 _get_attribute, _set_attribute = VariableOwner.__getattr__, VariableOwner.__setattr__
 _get_item = VariableView.get_item
@@ -54,7 +55,7 @@ def get_attribute(group: VariableOwner, name: str) -> object:
 def set_attribute(group: VariableOwner, key: str, value: object, level: int = 0) -> None:
     """Do ``group.key = value``."""
     plain = _plain(group, key)
-    if plain and _write(plain.variable, plain.buffer, plain.dimensions, _ALL, value):
+    if plain is not None and _write(plain.variable, plain.buffer, plain.dimensions, _ALL, value):
         return
     if _is_property(group, key):  # That of delays counts the frames between it and the user's code.
         object.__setattr__(group, key, value)
@@ -99,7 +100,9 @@ def _plain(group: VariableOwner, name: str) -> _Plain | None:
     if type(group) not in _GROUPS or "_group_attribute_access_active" not in attributes:
         return None
     variables = attributes["variables"]
-    known: dict[str, _Plain] = variables.__dict__.setdefault("plain", {})
+    known: dict[str, _Plain] | None = variables.__dict__.get("plain")
+    if known is None:
+        known = variables.plain = {}
     if name in known:
         return known[name]
     key = name.removesuffix("_")
@@ -140,7 +143,7 @@ def _write(
     value: object,
 ) -> bool:
     """Write numbers with the right units to a variable of floats, or else return False."""
-    if type(value) is Quantity:
+    if isinstance(value, Quantity) and type(value) is Quantity:  # and not a Unit
         given = value.dim
     elif type(value) in _WITHOUT_UNITS:
         given = DIMENSIONLESS
@@ -149,7 +152,11 @@ def _write(
     if not (dimensions is None or given is dimensions) or variable.read_only:
         return False
     values = buffer.contents
-    if values.dtype.kind != "f" or not len(values) or (type(item) is int and np.ndim(value)):
+    if (
+        buffer.dtype not in _FLOATS
+        or not len(values)
+        or (type(item) is int and getattr(value, "ndim", 0))
+    ):
         return False  # Brian2 refuses synapses that have yet to be connected, for one.
     buffer.note_use()
     values[item] = value

@@ -138,14 +138,15 @@ class VectorPrinter:
             return f"cx::flags_from<{kind}>({' | '.join(f'{text(k)} << {k}' for k in lanes)})"
         return f"{kind}{{{', '.join(map(text, lanes))}}}"
 
-    def _indices(self, index: Node, half: Half) -> list[str]:
+    def _indices(self, index: Node, half: Half, padded: bool = True) -> list[str]:
         """Return C++ for the index in each lane. It is within the array even in a spare lane."""
         scope, lanes = self._scope, range(self._count(half))
         if not index.per_lane:
             return [self._scalars.value(index, scope) for _ in lanes]
-        if (first := first_of_ramp(index)) is not None:  # A table has no padding for its rows.
+        if (first := first_of_ramp(index)) is not None:
             start, left = self._start(first, half), self._left(half)
-            return [f"{left} > {lane} ? {start} + {lane} : 0" for lane in lanes]
+            form = "{start} + {k}" if padded else "{left} > {k} ? {start} + {k} : 0"
+            return [form.format(start=start, left=left, k=k) for k in lanes]
         # Indices that need no check are all valid, as are the zeros beyond their end.
         if isinstance(index, Load) and (first := first_of_ramp(index.index)) is not None:
             array, start = index.array, self._start(first, half)
@@ -167,7 +168,7 @@ class VectorPrinter:
             place = "&" + self._scalars.element(array, self._start(first, half), scope)
             limit = "" if array.padded else f", {self._left(half)}"
             return f"cx::{'load_flags' if is_flag else 'load'}<{kind}>({place}{limit})"
-        indices = self._indices(load.index, half)
+        indices = self._indices(load.index, half, array.padded)
         return self._one_by_one(
             result, half, lambda lane: self._scalars.element(array, indices[lane], scope)
         )

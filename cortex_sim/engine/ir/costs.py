@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from cortex_sim.engine.ir.arithmetic import MATHS
 from cortex_sim.engine.ir.nodes import Apply, Call, MatrixExponential, Node, Random
 
-GATHER = 6
+GATHER = 5
 """The cost of filling or emptying a vector one lane at a time. That of an addition is 1."""
 SLOW = 16
 """The cost of an exponential, and of any other function or random number."""
+FEWEST_FOR_THREADS = 256
+"""Fewer neurons than this are never shared among threads."""
 FEW_CELLS = 2
 """A group of at most this many neurons runs as straight scalar code.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cortex_sim.engine.ir.arithmetic import TRUE, add, compare, load, multiply, opposite, subtract
 from cortex_sim.engine.ir.code import Code, Store, without_offset
-from cortex_sim.engine.ir.costs import GATHER, cost
+from cortex_sim.engine.ir.costs import FEWEST_FOR_THREADS, GATHER, cost
 from cortex_sim.engine.ir.loops import (
     LANE,
     Address,
@@ -150,14 +150,15 @@ class Builder:
         """
         cause = order_cause(code, distinct)
         if cause is None:
-            scattered = [x for x in code.accesses if _is_scattered(x, in_line)]
+            accesses = [access for access in code.accesses if access.index.varies]
+            scattered = sum(_is_scattered(access, in_line) for access in accesses)
             if self.lanes == 1:
                 cause = "vector instructions are switched off"
             elif code.condition.varies:
                 cause = "it skips some elements"
             elif any(isinstance(x, MatrixExponential) and x.varies for x in code.nodes):
                 cause = "each element takes a matrix exponential"
-            elif 2 * cost(code.nodes) + len(code.accesses) < GATHER * (len(scattered) + extra):
+            elif cost(code.nodes) + len(accesses) < GATHER * (scattered + extra):
                 cause = "it has little arithmetic, and its values lie scattered in memory"
         if cause:
             self.notes.append(f"not vectorised: {cause}")
@@ -238,9 +239,11 @@ def order_cause(code: Code, distinct: Collection[Node] | None) -> str | None:
 
 def is_large(size: Node, code: Code) -> Node:
     """Return whether `size` elements of `code` are worth sharing among threads."""
-    return compare("greater_equal", size, Literal(256 if cost(code.nodes) >= 32 else 2048))
+    return compare(
+        "greater_equal", size, Literal(FEWEST_FOR_THREADS if cost(code.nodes) >= 32 else 2048)
+    )
 
 
 def _is_scattered(access: Load | Store, in_line: Collection[Node]) -> bool:
     core = without_offset(access.index)
-    return core.varies and (core not in in_line or access.array.stride != 1)
+    return core not in in_line or access.array.stride != 1

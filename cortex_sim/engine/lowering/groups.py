@@ -20,7 +20,7 @@ from cortex_sim.engine.ir.arithmetic import (
     subtract,
 )
 from cortex_sim.engine.ir.code import Code, Store
-from cortex_sim.engine.ir.costs import FEW_CELLS, SLOW, cost_of
+from cortex_sim.engine.ir.costs import FEW_CELLS, FEWEST_FOR_THREADS, SLOW, cost_of
 from cortex_sim.engine.ir.loops import (
     Address,
     Assign,
@@ -188,13 +188,14 @@ def _over_all(
         return [*ahead(code), replace(loop, unroll=FEW_CELLS, predictable=True)]
 
     lanes = builder.choose_lanes(code, distinct, [ELEMENT])
-    cause = order_cause(code, distinct) or serial
+    is_small = isinstance(size, Parameter) and size.value < FEWEST_FOR_THREADS
+    cause = order_cause(code, distinct) or serial or ("the group is small" if is_small else None)
     code = builder.with_exponentials(code, size)
     whole = frozenset(array for array in code.written if _ends_at(array, size))
 
     def part(start: Node, stop: Node) -> Block:
         loop: Loop = replace(over(code, start, stop, lanes, then=then), whole=whole)
-        if lanes > 1 and not code.has_effects:
+        if lanes > 1 and not (is_small or code.has_effects):
             # What one step touched last is still in the nearest cache when the next starts there.
             loop = replace(loop, backwards=on_loop("is_odd_step", Type.BOOLEAN))
         return [loop]

@@ -17,7 +17,7 @@ from cortex_sim.engine.ir.arithmetic import (
     to_float,
 )
 from cortex_sim.engine.ir.code import Code, Store
-from cortex_sim.engine.ir.costs import SLOW, cost, cost_of
+from cortex_sim.engine.ir.costs import FEWEST_FOR_THREADS, SLOW, cost, cost_of
 from cortex_sim.engine.ir.factoring import factored
 from cortex_sim.engine.ir.loops import Address, Assign, Block, Do, Let, Loop, Return, Variable, When
 from cortex_sim.engine.ir.nodes import ELEMENT, Literal, Load, MatrixExponential, Node, Type, walk
@@ -103,7 +103,7 @@ def deliver(operation: Deliver, builder: Builder) -> Block:
     code = builder.with_exponentials(code)
 
     neurons, synapses = load(queue.layout.neurons), load(queue.state, Literal(SYNAPSES_DUE))
-    large = compare("greater_equal", neurons, Literal(256))
+    large = compare("greater_equal", neurons, Literal(FEWEST_FOR_THREADS))
     large = both(large, compare("greater_equal", synapses, Literal(512)))
     large = both(large, compare("greater_equal", synapses, multiply(count, Literal(16))))
 

@@ -59,6 +59,8 @@ def over_rows(
     Adjacent rows can be cut down to a range of `targets`.
     """
     row = Variable()
+    start: Node
+    stop: Node
     start, stop = load(rows.starts, row), load(rows.starts, add(row, Literal(1)))
     source, shift = load(ends.sources, start), subtract(load(ends.targets, start), start)
     code = code.replacing({load(ends.sources, ELEMENT): source})

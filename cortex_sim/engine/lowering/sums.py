@@ -57,7 +57,7 @@ def _in_synapse_order(operation: Sum, builder: Builder) -> Block:
     index = load(operation.index, ELEMENT)
     side_by_side = bool(found and found.adjacent and operation.index is ends.targets)
     in_line = rows.in_line(found, ends) if found else [ELEMENT]
-    lanes = builder.choose_lanes(code, (), in_line, extra=0 if side_by_side else 2)
+    lanes = builder.choose_lanes(code, (), in_line, extra=0 if side_by_side else 1)
     code = replace(code, outputs=(*code.outputs, index))
 
     def add_term(inside: Code, _: Variable) -> Block:

@@ -1,7 +1,7 @@
 """Puts the variables of a synapse side by side, if spikes find synapses far apart in memory.
 
-One synapse then costs one cache miss, and not one for each variable. A variable that a loop over
-all synapses uses on every step stays in an array of its own, which is what that loop needs.
+One synapse then costs one cache miss, and not one for each variable. A variable stays in an array
+of its own if a loop with little arithmetic runs along it, since that loop is quickest so.
 """
 
 from collections.abc import Sequence
@@ -29,6 +29,8 @@ def run(jobs: Sequence[Job], context: Context) -> list[Job]:
                 if not (form.in_order and form.long):
                     size = len(operation.ends.sources)
                     scattered |= {array: job for array in own if len(array) == size}
+                elif not operation.event_driven.stores:
+                    swept.update(own)
             elif context.clocks[job.clock].dt <= finest:
                 swept.update(own)
         arrays = [x for x in scattered if x not in swept and _can_move(x)]

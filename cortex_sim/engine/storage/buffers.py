@@ -107,7 +107,7 @@ class Buffer:
         return buffer
 
     @classmethod
-    def of(cls, values: Values, dtype: DTypeLike = None) -> Self:
+    def of(cls, values: Values, dtype: DTypeLike | None = None) -> Self:
         """Return a buffer with a copy of `values`."""
         buffer = cls(values.shape, dtype or values.dtype)
         buffer.contents[...] = values
@@ -168,7 +168,7 @@ class Buffer:
         self.contents[item] = values
         self._version += 1
 
-    def replace(self, values: Values, dtype: DTypeLike = None) -> None:
+    def replace(self, values: Values, dtype: DTypeLike | None = None) -> None:
         """Copy `values` to new memory, so that views keep the old ones. The shape may change."""
         self.note_use()
         self.dtype = np.dtype(dtype or values.dtype)
@@ -225,8 +225,9 @@ class Buffer:
 
 def interleave(buffers: Sequence[Buffer]) -> None:
     """Move buffers of one type and length into the columns of one table. None may be lent."""
-    table = _aligned_zeros((len(buffers[0]), len(buffers)), buffers[0].dtype)
-    for column, buffer in zip(table.T, buffers, strict=True):
+    length, dtype = len(buffers[0]), buffers[0].dtype
+    table = _aligned_zeros((length + _PADDING // dtype.itemsize, len(buffers)), dtype)
+    for column, buffer in zip(table[:length].T, buffers, strict=True):
         column[:] = buffer.contents
         buffer._point_at(column, len(column))
 

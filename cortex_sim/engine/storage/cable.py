@@ -77,7 +77,7 @@ class CableTree:
         before = np.append(self._before, self._before[:1].repeat(-len(self._before) % lanes))
         links = before.reshape(-1, 1, lanes) + np.arange(CHAIN_LENGTH + 1)[:, None]
         self.chain_axial.replace((1 / (far_half[links] + near_half[links + 1])).ravel())
-        self.kept.resize(3 * CHAIN_LENGTH * len(before))
+        self.kept.resize((3 * CHAIN_LENGTH + 5) * len(before))  # as in templates/cable.h
 
 
 def _from_the_middle(

@@ -28,6 +28,6 @@ def find_rows(sources: Values, targets: Values) -> Rows | None:
     begins_adjacent[1:-1] |= np.diff(targets) != 1
     options = (begins_adjacent, _SHORTEST_ADJACENT, True), (begins, _SHORTEST_SCATTERED, False)
     for edges, shortest, adjacent in options:
-        if len(sources) >= shortest * max(np.count_nonzero(edges) - 1, 1):
+        if len(sources) >= shortest * max(int(edges.sum()) - 1, 1):
             return Rows(Buffer.of(np.flatnonzero(edges), np.int32), adjacent)
     return None

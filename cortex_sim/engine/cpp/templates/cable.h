@@ -2,7 +2,28 @@
 // A node obeys leak * v + (axial currents) = charge. Afterwards, `charge` holds each node's v.
 namespace cx {
 
-constexpr int CHAIN = {{ chain_length }};
+constexpr int CHAIN = {{ chain_length }}, KEPT = 3 * CHAIN + 5;  // the values kept for each chain
+
+// Swaps the rows and columns of as many vectors as each has lanes.
+CX_INLINE void transpose(Doubles* rows) {
+{% for step in [1, 2, 4] if step < processor.lanes %}
+    CX_UNROLL for (int k = 0; k < LANES; k++) {
+        if (k & {{ step }}) continue;
+        const Doubles a = rows[k], b = rows[k + {{ step }}];
+        rows[k] = Doubles{ {% for j in range(processor.lanes) %}{{ "b[%d]" % (j - step) if j // step % 2 else "a[%d]" % j }}, {% endfor %}};
+        rows[k + {{ step }}] = Doubles{ {% for j in range(processor.lanes) %}{{ "b[%d]" % j if j // step % 2 else "a[%d]" % (j + step) }}, {% endfor %}};
+    }
+{% endfor %}
+}
+
+// Reads the values of each lane's chain and of the node after it. An entry of `chains` is the node
+// before a chain, and the place of the conductance that the chain leaves.
+CX_INLINE void load_chains(const double* values, const int32_t* chains, Doubles* result) {
+    CX_UNROLL for (int k = 0; k <= CHAIN; k += LANES) {
+        CX_UNROLL for (int lane = 0; lane < LANES; lane++) result[k + lane] = load<Doubles>(values + chains[2 * lane] + 1 + k);
+        transpose(result + k);
+    }
+}
 
 // Chains of compartments are taken out first, one in each lane, which leaves a direct conductance
 // between the nodes at their ends. Hines's elimination then solves the much smaller tree.
@@ -14,29 +35,31 @@ static inline void solve_cable(double* leak, double* charge, int64_t compartment
     for (int64_t k = compartments; k < nodes; k++) leak[k] = charge[k] = 0;
     for (int64_t k = 0; k < left; k++) conductance[k] = axial[k] * per_Ri;
 
-    // A chain has two entries: the node before it, and the place of the conductance that it leaves.
-    const auto gather = [](const double* values, const int32_t* chain, int offset) __attribute__((always_inline)) {
-        return Doubles{ {% for k in range(processor.lanes) %}values[chain[{{ 2 * k }}] + offset], {% endfor %}};
-    };
     for (int64_t first = 0; first < count; first += LANES) {
         const int32_t* const chain = chains + 2 * first;
         const double* const links = chain_axial + first * (CHAIN + 1);
         Doubles back = load<Doubles>(links) * per_Ri, own = {}, held = {}, first_leak = {}, first_charge = {};
-        Doubles* const memory = (Doubles*)(kept + first * 3 * CHAIN);
+        Doubles* const memory = (Doubles*)(kept + first * KEPT);
+        Doubles leaks[CHAIN + 1], charges[CHAIN + 1];
+        load_chains(leak, chain, leaks), load_chains(charge, chain, charges);
         CX_UNROLL for (int k = 0; k < CHAIN; k++) {
             const Doubles ahead = load<Doubles>(links + (k + 1) * LANES) * per_Ri;
-            own += gather(leak, chain, k + 1), held += gather(charge, chain, k + 1);
+            own += leaks[k], held += charges[k];
             const Doubles inverse = 1 / (back + ahead + own), from_back = back * inverse, from_ahead = ahead * inverse;
             memory[3 * k] = held * inverse, memory[3 * k + 1] = from_back, memory[3 * k + 2] = from_ahead;
             first_leak = fused(own, from_back, first_leak), first_charge = fused(held, from_back, first_charge);
             own *= from_ahead, held *= from_ahead, back *= from_ahead;
         }
-        for (int k = 0; k < LANES && first + k < count; k++) {
-            const int64_t before = chain[2 * k], after = before + CHAIN + 1;
-            leak[before] += first_leak[k], charge[before] += first_charge[k];
-            leak[after] += own[k], charge[after] += held[k];
-            conductance[chain[2 * k + 1]] = back[k];
-        }
+        Doubles* const ends = memory + 3 * CHAIN;
+        ends[0] = first_leak, ends[1] = first_charge, ends[2] = own, ends[3] = held, ends[4] = back;
+    }
+    // A vector would have to wait for these stores, so they come after all of its loads.
+    for (uint64_t k = 0; k < uint64_t(count); k++) {
+        const double* const ends = kept + (k / LANES * KEPT + 3 * CHAIN) * LANES + k % LANES;
+        const int64_t before = chains[2 * k], after = before + CHAIN + 1;
+        leak[before] += ends[0], charge[before] += ends[LANES];
+        leak[after] += ends[2 * LANES], charge[after] += ends[3 * LANES];
+        conductance[chains[2 * k + 1]] = ends[4 * LANES];
     }
 
     // Fold each node into its parent. It then holds v = charge + leak * (its parent's v).
@@ -51,12 +74,16 @@ static inline void solve_cable(double* leak, double* charge, int64_t compartment
 
     for (int64_t first = 0; first < count; first += LANES) {
         const int32_t* const chain = chains + 2 * first;
-        const Doubles *const memory = (const Doubles*)(kept + first * 3 * CHAIN), before = gather(charge, chain, 0);
-        Doubles v[CHAIN + 1];
-        v[CHAIN] = gather(charge, chain, CHAIN + 1);
+        const Doubles* const memory = (const Doubles*)(kept + first * KEPT);
+        const auto gather = [&](int offset) { return Doubles{ {% for k in range(processor.lanes) %}charge[chain[{{ 2 * k }}] + offset], {% endfor %}}; };
+        Doubles before = gather(0), v[CHAIN + 1];
+        v[CHAIN] = gather(CHAIN + 1);
         CX_UNROLL for (int k = CHAIN - 1; k >= 0; k--) v[k] = fused(memory[3 * k + 2], v[k + 1], fused(memory[3 * k + 1], before, memory[3 * k]));
-        for (int lane = 0; lane < LANES && first + lane < count; lane++)
-            CX_UNROLL for (int k = 0; k < CHAIN; k++) charge[chain[2 * lane] + 1 + k] = v[k][lane];
+        CX_UNROLL for (int k = 0; k <= CHAIN; k += LANES) {
+            transpose(v + k);
+            CX_UNROLL for (int lane = 0; lane < LANES; lane++)
+                if (first + lane < count) store(charge + chain[2 * lane] + 1 + k, v[k + lane], LANES);
+        }
     }
 }
 
