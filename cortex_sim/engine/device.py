@@ -178,7 +178,8 @@ class CortexDevice(AdaptedDevice):
         """
         if self._explanation is None:
             raise RuntimeError(
-                "explain() reports on the last run on the CPU engine, and there has been none. A run of 0*ms is enough"
+                "explain() reports on the last run on the CPU engine, and there has been none. "
+                "A run of 0*ms is enough"
             )
         return self._explanation.text()
 

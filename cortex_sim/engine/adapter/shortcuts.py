@@ -155,7 +155,7 @@ def _write(
     if (
         buffer.dtype not in _FLOATS
         or not len(values)
-        or (type(item) is int and getattr(value, "ndim", 0))
+        or (type(item) is int and getattr(value, "ndim", 0) > 0)
     ):
         return False  # Brian2 refuses synapses that have yet to be connected, for one.
     buffer.note_use()
