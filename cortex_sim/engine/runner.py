@@ -152,6 +152,7 @@ class Runner:
             program.seconds[position] += time.perf_counter() - began
         loop.position = position + 1
         if stage.calls:  # The operation's kernel is still to come.
+            self._follow_uses(stage.task.place, within=True)
             self._in_python = False
         else:
             self._leave_python(edits, stage.task.place)
@@ -179,15 +180,16 @@ class Runner:
             self._follow_seed()
         self._in_python = False
 
-    def _follow_uses(self, place: Place | None) -> None:
-        """Follow changes to the values in arrays."""
+    def _follow_uses(self, place: Place | None, within: bool = False) -> None:
+        """Follow changes to arrays, made at `place` or by the calls that are `within` its task."""
         simulation = self.simulation
         if simulation.has_been_used:
             self._count_seconds()
             in_python, self._in_python = self._in_python, True
             simulation.confirm_assumptions(within_run=True)
             if simulation.program is not self._program:
-                self._start(place, after=True)
+                self._start(place, after=not within)
+                self._program.loop.position += within
             self._in_python = in_python
 
     def _follow_edits(self, new_code: bool, place: Place | None) -> None:

@@ -1,12 +1,11 @@
 """A described network, compiled and ready to run."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 
-from cortex_sim.engine.adapter.code_objects import blaming
 from cortex_sim.engine.adapter.description import Description, Task
 from cortex_sim.engine.adapter.names import Namespace
 from cortex_sim.engine.adapter.run import Place
@@ -14,13 +13,8 @@ from cortex_sim.engine.cpp.kernel import print_kernel
 from cortex_sim.engine.cpp.processor import processor
 from cortex_sim.engine.cpp.program import Entry, Program
 from cortex_sim.engine.explanation import Explanation, Part
-from cortex_sim.engine.interpreter.evaluation import Draws
-from cortex_sim.engine.interpreter.python_calls import PythonStep, split_off_python
-from cortex_sim.engine.ir.code import Code
-from cortex_sim.engine.ir.nodes import Call, Node, Random, rewrite
 from cortex_sim.engine.ir.operations import (
     CableStep,
-    Clock,
     Deliver,
     Operation,
     RecordRate,
@@ -29,9 +23,9 @@ from cortex_sim.engine.ir.operations import (
 from cortex_sim.engine.lowering import lower
 from cortex_sim.engine.lowering.builder import Builder
 from cortex_sim.engine.passes import optimise
-from cortex_sim.engine.passes.schedule import Context, Job, Progress
+from cortex_sim.engine.passes.schedule import Context, Progress
 from cortex_sim.engine.passes.stand_in import StandIn, settle
-from cortex_sim.engine.randomness import RandomKey
+from cortex_sim.engine.step import Calls, Step
 from cortex_sim.engine.storage.buffers import Buffer, WatchedBuffer
 
 _USES = attrgetter("uses")
@@ -58,7 +52,7 @@ class Stage:
     tasks: tuple[int, ...]
     task: Task
     in_python: bool
-    calls: Callable[[RandomKey], object] | None
+    calls: Calls | None
     notes: list[str]
 
 
@@ -93,6 +87,7 @@ class Simulation:
         self._state = [x for x in self._arrays if len(x) != 1]
         delays = (queue.wiring.delays for queue in self._queues if queue.wiring)
         self.delays = [buffer for buffer in delays if isinstance(buffer, WatchedBuffer)]
+        self._step = Step(description)
         self.progress, self._refused = Progress(), set[Buffer]()
         self._constants = self._constant_values()
         self._refresh_arrays()
@@ -181,13 +176,13 @@ class Simulation:
             description.clocks,
             1 if "vectors" in self.without else processor().lanes,
             description.single_precision,
-            may_assume=not description.holds_addresses,
+            used_by_python=self._step.used_by_python,
             barrier=barrier,
             refused=self._refused,
             names=description.names,
             progress=self.progress,
         )
-        jobs, calls = self._jobs(context)
+        jobs, calls = self._step.jobs, self._step.calls
         stages, entries = [], []
         for job in optimise(jobs, context, self.without):
             task, builder, kernel = description.tasks[job.tasks[0]], Builder(context.lanes), None
@@ -215,46 +210,6 @@ class Simulation:
         self.watched = list({array for each in context.assumptions for array in each.arrays})
         self._uses, self._forms = list(map(_USES, self.watched)), self._present_forms()
 
-    def _jobs(self, context: Context) -> tuple[list[Job], dict[Job, Callable[[RandomKey], object]]]:
-        """Return the jobs of a step as it is written, and what calls the Python functions in it."""
-        jobs: list[Job] = []
-        in_python: dict[Job, Callable[[RandomKey], object]] = {}
-        for number, task in enumerate(self.description.tasks):
-            stop = Job(None, (number,), task.clock)
-            if not isinstance(task.action, Operation):
-                jobs.append(stop)
-                continue
-            whole = _numbered(task.action, task.random_number)
-            calls, operation = split_off_python(whole)
-            if calls:
-                jobs.append(stop)
-                in_python[stop] = partial(_call, calls, task, self.description.clocks[task.clock])
-                context.may_assume = False
-                context.written_by_python |= whole.writes | (operation.reads - whole.reads)
-            jobs.append(replace(stop, operation=operation))
-        return jobs, in_python
-
-
-def _numbered(operation: Operation, number: int) -> Operation:
-    """Return `operation` with its random numbers keyed by `number`."""
-
-    def keyed(node: Node) -> Node:
-        if isinstance(node, Random | Call):
-            fields = {name: getattr(node, name) for name in node.__match_args__}
-            fields["site"] = node.site._replace(operation=number)
-            return type(node)(*fields.values())
-        return node
-
-    def change(code: Code) -> Code:
-        return code.mapped(rewrite(code.roots, keyed))
-
-    return operation.with_codes(change) if number else operation
-
 
 def _has_stride(array: Buffer, stride: int) -> bool:
     return array.stride == stride
-
-
-def _call(calls: PythonStep, task: Task, clock: Clock, key: RandomKey) -> None:
-    with blaming(task.owner):
-        calls(Draws(key, clock.dt, clock.timestep.contents.item()))

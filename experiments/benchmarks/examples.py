@@ -18,7 +18,8 @@ from experiments.benchmarks.bench import Bench
 from experiments.benchmarks.example_worker import PROJECT
 
 LOOP_SECONDS = 0.15
-MOST_STRETCH = 1000  # times the script's own duration
+# Standalone mode skips a network operation without a word.
+_UNFIT = r"@network_operation|NetworkOperation|import multiprocessing|from (multiprocessing|joblib)"
 LARGE_NEURONS, LARGE_SYNAPSES = 30, 100
 
 
@@ -50,8 +51,12 @@ def compare(bench: Bench, name: str, script: Path) -> Comparison:
 
     project, duration = (bench.scratch / folder / each for each in (PROJECT, "seconds"))
     if not duration.exists():
-        probe = ours(0)
-        seconds = probe["simulated"] * min(LOOP_SECONDS / probe["loop"], MOST_STRETCH)
+        seconds = 0.0
+        for _ in range(3):  # A short run is mostly start-up, so the estimate is refined.
+            probe = ours(seconds)
+            seconds = probe["simulated"] * LOOP_SECONDS / probe["loop"]
+            if probe["loop"] > LOOP_SECONDS / 2:
+                break
         bench.call(folder, "example_worker", "cpp_standalone", script, seconds)
         duration.write_text(repr(seconds))
 
@@ -91,15 +96,13 @@ def main() -> None:
             name = str(script.relative_to(options.folder.resolve()).with_suffix(""))
             if not re.search(options.only, name):
                 continue
-            if re.search(
-                r"import multiprocessing|from (multiprocessing|joblib)", script.read_text()
-            ):
-                print(f"{name}: left out, since it starts other processes")
+            if re.search(_UNFIT, script.read_text(encoding="utf-8")):
+                print(f"{name}: left out, since it has Python in its steps or starts processes")
                 continue
             try:
                 results[name] = result = compare(bench, name, script)
-            except (RuntimeError, subprocess.CalledProcessError) as error:
-                print(f"{name}: left out: {str(error).strip().splitlines()[-1][:150]}", flush=True)
+            except subprocess.CalledProcessError:
+                print(f"{name}: left out, since it has no run, or fails as shown", flush=True)
                 continue
             print(
                 f"{name}: {result.lead:.2f}x, {result.ours:.3f} s against {result.standalone:.3f} "

@@ -17,6 +17,7 @@ from brian2 import (
     SpikeMonitor,
     StateMonitor,
     Synapses,
+    check_units,
     cm,
     linked_var,
     ms,
@@ -287,6 +288,26 @@ class TestSharing:
 
         assert "the script often reads or changes x" in agree(script)
 
+    @pytest.mark.parametrize("argument", ["i", "s"])
+    def test_python_functions_see_the_state_and_may_edit_it(self, agree, argument):
+        def script():
+            (network, group, synapses), calls = wired(KINETIC), []
+
+            @check_units(x=1, result=1)
+            def meddle(x):
+                calls.append(x.sum())
+                synapses.s[5] += len(calls) == 3
+                return 1e-4 * x
+
+            owner = group if argument == "i" else synapses
+            name = "drive" if argument == "i" else "w"
+            network.add(owner.run_regularly(f"{name} += meddle({argument})", dt=2 * ms))
+            network.run(9 * ms)
+            return np.r_[states(group, synapses), calls] if argument == "i" else calls[:3]
+
+        cause = "its values differ" if argument == "i" else "code that calls a Python function"
+        assert f"s is not shared: for each source, {cause}" in agree(script)
+
     def test_a_view_that_is_held_follows_the_simulation(self, cortex):
         network, _, synapses = wired(KINETIC)
         network.run(5 * ms)
@@ -363,6 +384,18 @@ class TestSums:
                 return states(*objects)
 
         assert_allclose(script("cortex", without="matrices"), script("runtime"), rtol=1e-9)
+
+    def test_weights_in_blocks_are_kept_once(self, cortex):
+        source, target = NeuronGroup(400, "x : 1"), NeuronGroup(403, "g : 1")
+        synapses = Synapses(source, target, "w : 1\ng_post = w * x_pre : 1 (summed)")
+        synapses.connect("i != j")
+        source.x, network = "rand()", Network(source, target, synapses)
+        for weight in ("1 + int(i // 61 == j // 61)", "2 + i // 99 - j // 50", "rand()"):
+            synapses.w = weight
+            network.run(0.1 * ms)
+            terms = synapses.w[:] * source.x[:][synapses.i[:]]
+            assert_array_equal(target.g[:], np.bincount(synapses.j[:], terms))
+            assert ("a few patterns that repeat: w" in cortex.explain()) == (weight != "rand()")
 
     def test_a_sum_onto_synapses(self, agree):
         def script():

@@ -86,7 +86,11 @@ def _as_matrix(operation: Sum, matrix: Matrix, builder: Builder) -> Block:
         load(operation.index, ELEMENT): neuron,
         load(operation.others, ELEMENT): load(matrix.columns, slot if matrix.dense else place),
     }
-    values |= {load(array, ELEMENT): load(copy, place) for array, copy in matrix.packed.items()}
+    for array, copy in matrix.packed.items():
+        stored = load(matrix.patterns[array], slot) if array in matrix.patterns else slot
+        values[load(array, ELEMENT)] = load(
+            copy, element_of(multiply(stored, Literal(lanes)), lanes)
+        )
     code = operation.code.replacing(values)
 
     running = Variable(Type.FLOAT, per_lane=lanes > 1)

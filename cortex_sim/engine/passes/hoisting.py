@@ -37,7 +37,7 @@ def run(jobs: Sequence[Job], context: Context) -> list[Job]:
     """Return the jobs with all such values moved to their setups."""
     written = context.written(jobs)
     records = (job.operation for job in jobs if isinstance(job.operation, Record))
-    growing = {array for record in records for array in record.results} | context.written_by_python
+    growing = {array for record in records for array in record.results} | context.used_by_python
     return [_hoisted(job, written, growing, context) for job in jobs]
 
 

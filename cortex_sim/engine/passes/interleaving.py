@@ -19,7 +19,7 @@ _FEWEST_SYNAPSES = 4096  # Fewer stay in the cache anyway.
 def run(jobs: Sequence[Job], context: Context) -> list[Job]:
     """Move the arrays, and return the jobs as they are."""
     finest = min(clock.dt for clock in context.clocks) if context.clocks else 0
-    for family in families(jobs) if context.may_assume else ():
+    for family in families(jobs):
         scattered: dict[Buffer, Job] = {}
         swept: set[Buffer] = set()
         for job, operation in ((job, job.operation) for job in family if job.operation):

@@ -74,15 +74,13 @@ def _as_matrix(job: Job, operation: Sum, written: set[Buffer], context: Context)
     matrix = Matrix(rows, operation.others.contents, range(start, start + count), context.lanes)
 
     def pack() -> bool:
-        if any(array.lent or len(array) != len(rows) for array in weights):
-            return False
-        for array in weights:
-            matrix.pack(array)
-        return True
+        return all(len(x) == len(rows) and not x.lent and matrix.pack(x) for x in weights)
 
     pack()
     context.assume(weights, pack, patience=_PATIENCE)
     if isinstance(operation.count, Load):  # The totals belong to other synapses.
         context.assume([operation.totals], lambda: number(operation.count) == count)
     context.note(job, f"a {'dense' if matrix.dense else 'sparse'} matrix product")
+    if matrix.patterns:
+        context.note(job, f"kept as a few patterns that repeat: {context.listed(matrix.patterns)}")
     return replace(operation, matrix=matrix)

@@ -1,7 +1,7 @@
 """What the passes work on, and what they know and find out."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cortex_sim.engine.ir.operations import Clock, Deliver, Ends, Operation, Sum, Update
@@ -48,11 +48,8 @@ class Context:
         The network's clocks, and the number of 64-bit values in a vector.
     single_precision
         Whether Brian2's preference asks for 32-bit floats.
-    may_assume
-        Whether passes may rely on the values in arrays. They may not if Python code has a part
-        in an operation, since that uses arrays unnoticed.
-    written_by_python
-        The arrays that such code writes.
+    used_by_python
+        The arrays of operations that call Python functions, which use them unnoticed.
     barrier
         The number of a task that no later one may be moved ahead of.
     refused
@@ -68,8 +65,7 @@ class Context:
     clocks: Sequence[Clock]
     lanes: int
     single_precision: bool = False
-    may_assume: bool = True
-    written_by_python: set[Buffer] = field(default_factory=set)
+    used_by_python: set[Buffer] = field(default_factory=set)
     barrier: int | None = None
     refused: set[Buffer] = field(default_factory=set)
     names: Mapping[Buffer, str] = field(default_factory=dict)
@@ -91,20 +87,24 @@ class Context:
 
     def objection_to(self, arrays: Iterable[Buffer]) -> str | None:
         """Return why passes cannot rely on the values of `arrays`, or None if they can."""
-        if not self.may_assume:
-            return "Python code has a part in the network's equations"
         arrays = list(arrays)
+        if used := self.used_by_python.intersection(arrays):
+            return f"code that calls a Python function uses {self.listed(used)}"
         if held := [array for array in arrays if array.lent]:
             return f"the script holds a view of {self.listed(held)}"
         if busy := self.refused.intersection(arrays):
             return f"the script often reads or changes {self.listed(busy)}"
         return None
 
+    def may_rely_on(self, arrays: Collection[Buffer]) -> bool:
+        """Return whether passes can rely on `arrays`, now or once no view of them is held."""
+        return self.refused.isdisjoint(arrays) and self.used_by_python.isdisjoint(arrays)
+
     def written(self, jobs: Iterable[Job]) -> set[Buffer]:
         """Return the arrays that change while the step loop runs."""
         ticking = (array for clock in self.clocks for array in (clock.t, clock.timestep))
         stored = (array for job in jobs if job.operation for array in job.operation.writes)
-        return {*ticking, *stored, *self.written_by_python}
+        return {*ticking, *stored, *self.used_by_python}
 
 
 def writers_of(jobs: Iterable[Job]) -> dict[Buffer, set[Job]]:

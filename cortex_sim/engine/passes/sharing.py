@@ -140,7 +140,7 @@ def _share(
         for array in needed - examined:
             if (cause := context.objection_to([array])) or not _copy_in(array, side):
                 drop(array, cause or "its values differ between the synapses")
-                blocked += [array] if context.may_assume and array not in context.refused else []
+                blocked += [array] if context.may_rely_on([array]) else []
         examined |= needed
 
     def still_blocked() -> bool:  # An edit may yet make their values equal.

@@ -280,7 +280,7 @@ def _find(pathways: Sequence[Deliver], written: set[Buffer], context: Context) -
     cause = context.objection_to([*traces.arrays, *traces.inputs])
     if not cause and traces.read_in():
         return traces
-    if context.may_assume and context.refused.isdisjoint([*traces.arrays, *traces.inputs]):
+    if context.may_rely_on([*traces.arrays, *traces.inputs]):
 
         def still_not() -> bool:  # An edit may yet make them equal.
             return any(x.lent for x in (*traces.arrays, *traces.inputs)) or not traces.read_in()
