@@ -118,11 +118,11 @@ def _share(
     linked = {access.array for access in accesses if access.index is not ELEMENT} & state.keys()
     shared = {access.array for access in accesses if access.index is ELEMENT} - set(ends)
 
+    name = "source" if side.array is min(ends, key=_age) else "target"
+
     def drop(array: Buffer, cause: str) -> None:
         shared.discard(array)
-        causes[array].append(
-            f"for each {'source' if side.array is min(ends, key=_age) else 'target'}, {cause}"
-        )
+        causes[array].append(f"for each {name}, {cause}")
 
     for array in shared & (by_others | linked):
         drop(array, "other code uses it too")

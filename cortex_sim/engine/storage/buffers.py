@@ -37,7 +37,10 @@ def _aligned_zeros(
     room = size + _CACHE_LINE + _PADDING
     if written_once and size >= _HUGE_PAGE:
         # NumPy would ask for huge pages, which a virtual machine is several times slower to give.
-        memory = np.frombuffer(mmap.mmap(-1, room, mmap.MAP_PRIVATE), np.uint8)
+        try:
+            memory = np.frombuffer(mmap.mmap(-1, room, mmap.MAP_PRIVATE), np.uint8)
+        except OSError as error:
+            raise MemoryError(f"the system refused {size:,} bytes for a growing array") from error
     else:
         memory = np.zeros(room, np.uint8)
     start = -support.address(memory) % _CACHE_LINE
