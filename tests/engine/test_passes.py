@@ -244,6 +244,15 @@ class TestSharing:
 
         assert f"s is not shared: for each source, {cause}" in agree(script)
 
+    def test_state_that_follows_the_sources_state_is_not_shared_by_target(self, agree):
+        def script():
+            network, group, synapses = wired(KINETIC | {"on_post": "w += 1e-4 * s"})
+            synapses.w = 1e-3
+            network.run(10 * ms)
+            return states(group, synapses)
+
+        assert "w is not shared" in agree(script)
+
     def test_release_by_chance_is_drawn_for_each_synapse(self, cortex):
         network, _, synapses = wired(KINETIC | {"on_pre": "s += rand()"})
         network.run(10 * ms)

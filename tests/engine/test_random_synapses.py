@@ -3,12 +3,11 @@
 Each must match stock Brian2 with all passes, with none, and without any one of them.
 """
 
-from itertools import pairwise
-
 import numpy as np
 import pytest
 from brian2 import (
     Network,
+    NetworkOperation,
     NeuronGroup,
     SpikeMonitor,
     StateMonitor,
@@ -175,10 +174,9 @@ class Scenario:
             case 12:
                 self.groups[0].event_codes["spike"] = f"v = {rng.random() / 9}"
 
-    def play(self, after_run=lambda: None):
+    def play(self):
         for _ in range(8):
             self.network.run(5 * ms, namespace=self.names)
-            after_run()
             self.read += [np.array(view) for view in self.held]
             for _ in range(self.rng.integers(3)):
                 self.edit(13)
@@ -221,13 +219,33 @@ def test_matches_stock_brian2_without_each_pass(on, seed):
     compare(on, seed, [(), SWITCHES, *([name] for name in SWITCHES)])
 
 
-@pytest.mark.parametrize("kind", ["nmda", "pair"])
-def test_the_edits_do_make_and_break_sharing(cortex, kind):
-    changes = set()
-    for seed in range(list(KINDS).index(kind), 6 * len(KINDS), len(KINDS)):
-        shared = []
-        Scenario(seed).play(lambda shared=shared: shared.append("    shared:" in cortex.explain()))
-        changes.update(pairwise(shared))
-        if len(changes) == 4:
-            break
-    assert changes == {(False, False), (False, True), (True, False), (True, True)}
+@pytest.mark.parametrize("seed", [0, 5], ids=["nmda", "pair"])
+def test_edits_make_and_break_sharing(on, seed):
+    def script(after_run):
+        scenario = Scenario(seed)
+        network, synapses = scenario.network, scenario.synapses
+        network.remove([x for x in network.objects if isinstance(x, NetworkOperation)])
+        synapses.delay = 0.5 * ms
+        for edit in ("0", "x", "x + 1e-3 * (i + j)", "x", "0", "0.5 * x"):
+            synapses.x = edit
+            synapses.y = "0" if edit == "0" else "y"
+            network.run(5 * ms, namespace=scenario.names)
+            after_run()
+        return synapses.get_states(units=False)
+
+    shared = []
+    with on("cortex") as device:
+        ours = script(lambda: shared.append("    shared:" in device.explain()))
+    with on("runtime"):
+        assert_same(ours, script(lambda: None))
+    assert shared == [True, True, False, False, True, True]
+
+
+@pytest.mark.parametrize("seed", range(len(KINDS)))
+def test_the_same_network_gets_the_same_source(cortex, seed):
+    """An order that follows addresses in memory would cost compiles, and change no result."""
+    sources = set()
+    for scenario in [Scenario(seed) for _ in range(4)]:
+        scenario.network.run(0 * ms, namespace=scenario.names)
+        sources.add(cortex.simulations[scenario.network].program.source)
+    assert len(sources) == 1

@@ -75,7 +75,7 @@ def fill(operation: Update, builder: Builder) -> Block:
     An array that it writes gets room for all elements, if it has none.
     """
     code, size, quiet = operation.code, operation.size, replace(builder, notes=[])
-    builder.reservations += [needs_room(array, size) for array in code.written if not len(array)]
+    builder.reservations += [needs_room(x.array, size) for x in code.stores if not len(x.array)]
     lanes = quiet.choose_lanes(code, (), [ELEMENT]) if _few_cells(size, code) is None else 1
     code = builder.with_exponentials(code, size)
     body = ahead(code)

@@ -162,7 +162,8 @@ def _share(
         f"shared: {context.listed(copies.arrays)} kept for each of {len(side):,} neurons, "
         f"and not for each of {len(side.neurons):,} synapses",
     )
-    return [part for job in jobs for part in (_split(job, copies) if ends_of(job) else [job])]
+    parts = (_split(job, copies) if ends_of(job) else [job] for job in jobs)
+    return [redirected(part) for each in parts for part in each]
 
 
 def _first_obstacle(
