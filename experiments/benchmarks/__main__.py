@@ -63,7 +63,7 @@ def size(bench: Bench) -> None:
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "peers": lambda bench: bench.table("standard", standard.SECONDS, PEERS),
     "varied": lambda bench: bench.table("varied", varied.SECONDS, [STANDALONE]),
-    "synaptic": lambda bench: bench.table("synaptic", synaptic.WITHOUT_PYTHON, [STANDALONE]),
+    "synaptic": lambda bench: bench.table("synaptic", synaptic.SECONDS, [STANDALONE]),
     "float32": float32,
     "threads": threads,
     "start-up": start_up,

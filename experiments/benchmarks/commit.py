@@ -20,6 +20,10 @@ def loop(name: str, seconds: float, bench: Bench) -> float:
     return bench.simulate(OURS, name, seconds).loop
 
 
+def operation(bench: Bench) -> float:
+    return float(bench.call("operation", "operation_script")[0])
+
+
 def script(cache: str, bench: Bench) -> float:
     return bench.script(OURS)[cache]
 
@@ -28,6 +32,7 @@ MEASUREMENTS: dict[str, Callable[[Bench], float]] = {
     **{name: partial(loop, f"standard.{name}", each) for name, each in standard.SECONDS.items()},
     **{name: partial(loop, f"varied.{name}", each) for name, each in varied.SECONDS.items()},
     **{name: partial(loop, f"synaptic.{name}", each) for name, each in synaptic.SECONDS.items()},
+    "set_from_python": operation,
     "repeated_run": partial(loop, "standard.cuba", 0),
     "cold_script": partial(script, "cold"),
     "warm_script": partial(script, "warm"),
@@ -46,7 +51,7 @@ def main() -> None:
         shutil.unpack_archive(archive, checkout, filter="data")
         # The earlier commit gets the networks that it does not have yet.
         here, there = (folder / "experiments" / "benchmarks" for folder in (CHECKOUT, checkout))
-        for name in ("standard.py", "varied.py", "synaptic.py"):
+        for name in ("standard.py", "varied.py", "synaptic.py", "operation_script.py"):
             shutil.copy(here / name, there / name)
         earlier, current = Bench(Path(first), 1, checkout), Bench(Path(second), 1)
         for name in options.only:

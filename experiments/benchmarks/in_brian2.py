@@ -36,9 +36,8 @@ def simulate(simulator: str, name: str, seconds: float, scale: int) -> tuple[flo
     """The time of the loop, and the mean firing rate."""
     objects = build(simulator, name, scale)
     brian2.Network(objects).run(seconds * brian2.second, namespace={})
-    operations = {each.name for each in objects if isinstance(each, brian2.NetworkOperation)}
-    if others := set(getattr(brian2.get_device(), "python_objects", ())) - operations:
-        raise RuntimeError(f"not compiled: {others}")
+    if getattr(brian2.get_device(), "python_objects", None):
+        raise RuntimeError(f"not compiled: {brian2.device.python_objects}")
     return last_run_time(brian2.get_device()), objects[-1].num_spikes / len(
         objects[-1].source
     ) / seconds

@@ -2,13 +2,10 @@
 
 from brian2 import (
     BrianObject,
-    Hz,
     NeuronGroup,
-    PoissonGroup,
     SpikeMonitor,
     Synapses,
     ms,
-    network_operation,
 )
 
 SECONDS = {
@@ -18,12 +15,10 @@ SECONDS = {
     "pair_stdp": 1.0,
     "triplet_stdp": 1.0,
     "sparse_gap_junctions": 0.5,
-    "set_from_python": 1.0,
 }
-WITHOUT_PYTHON = {name: seconds for name, seconds in SECONDS.items() if name != "set_from_python"}
 
 
-def _neurons(size: int, current: str = "0", more: str = "") -> NeuronGroup:
+def leaky_neurons(size: int, current: str = "0", more: str = "") -> NeuronGroup:
     """Leaky neurons that fire by themselves at about 15 Hz."""
     neurons = NeuronGroup(
         size,
@@ -41,7 +36,7 @@ def _neurons(size: int, current: str = "0", more: str = "") -> NeuronGroup:
 
 
 def _nmda(size: int, probability: float) -> list[BrianObject]:
-    neurons = _neurons(size, "nmda / (1 + 0.3*exp(-4*v))", "nmda : 1")
+    neurons = leaky_neurons(size, "nmda / (1 + 0.3*exp(-4*v))", "nmda : 1")
     model = """dx/dt = -x / (2*ms) : 1 (clock-driven)
     ds/dt = -s / (100*ms) + 0.5*x*(1 - s) / ms : 1 (clock-driven)
     nmda_post = w * s : 1 (summed)
@@ -64,7 +59,7 @@ def sparse_nmda() -> list[BrianObject]:
 
 def _plastic(model: str, on_pre: str, on_post: str | None = None) -> list[BrianObject]:
     """4,000 neurons, with a probability of 20%."""
-    neurons = _neurons(4000)
+    neurons = leaky_neurons(4000)
     synapses = Synapses(
         neurons, neurons, f"w : 1\n{model}", on_pre=on_pre, on_post=on_post, delay=1 * ms
     )
@@ -102,21 +97,8 @@ def triplet_stdp() -> list[BrianObject]:
 
 def sparse_gap_junctions() -> list[BrianObject]:
     """2,000 neurons, each joined to about 20 others at random."""
-    neurons = _neurons(2000, "gap", "gap : 1")
+    neurons = leaky_neurons(2000, "gap", "gap : 1")
     junctions = Synapses(neurons, neurons, "w : 1\ngap_post = w * (v_pre - v_post) : 1 (summed)")
     junctions.connect("i != j", p=0.01)
     junctions.w = "0.002 * rand()"
     return [neurons, junctions, SpikeMonitor(neurons)]
-
-
-def set_from_python() -> list[BrianObject]:
-    """A network operation that reads one variable and sets another on each step."""
-    inputs, neurons = PoissonGroup(100, 20 * Hz), _neurons(500)
-    synapses = Synapses(inputs, neurons, on_pre="g += 0.01")
-    synapses.connect(p=0.2)
-
-    @network_operation
-    def control() -> None:
-        neurons.drive = 1.6 - 0.5 * neurons.v[:].mean()
-
-    return [inputs, neurons, synapses, control, SpikeMonitor(neurons)]

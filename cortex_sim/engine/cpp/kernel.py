@@ -1,6 +1,7 @@
 """Prints the statements of one kernel as a C++ function."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from cortex_sim.engine.cpp.arguments import C_TYPES, Arguments
 from cortex_sim.engine.cpp.scalars import ScalarPrinter
@@ -146,17 +147,12 @@ class _Printer:
             inner.left = f"({stop} - {counter})"
         head = f"int64_t {counter} = {start}; {counter} < {stop}; {counter} += {loop.lanes}"
         if loop.backwards is not None:
-            back = self._value(loop.backwards, scope)
-            span = self.scalars.define(
-                "int64_t", f"({stop} - {start} + {loop.lanes - 1}) & -{loop.lanes}", scope
-            )
-            step = self.scalars.define("int64_t", f"{back} ? -{loop.lanes} : {loop.lanes}", scope)
-            first = self.scalars.define(
-                "int64_t", f"{back} ? {start} + {span} + {step} : {start}", scope
-            )
-            end = self.scalars.define(
-                "int64_t", f"{back} ? {start} + {step} : {start} + {span}", scope
-            )
+            back, lanes = self._value(loop.backwards, scope), loop.lanes
+            define = partial(self.scalars.define, "int64_t", scope=scope)
+            span = define(f"({stop} - {start} + {lanes - 1}) & -{lanes}")
+            step = define(f"{back} ? -{lanes} : {lanes}")
+            first = define(f"{back} ? {start} + {span} + {step} : {start}")
+            end = define(f"{back} ? {start} + {step} : {start} + {span}")
             head = f"int64_t {counter} = {first}; {counter} != {end}; {counter} += {step}"
         self.block(loop.body, inner)
         if loop.unroll > 1:

@@ -212,14 +212,10 @@ class Program:
             raise kernel.rules[loop.detail].broken(loop.value, loop.low, loop.high)
         if status == Status.TOO_MANY:
             raise MemoryError("one object can hold at most 2**31 - 1 synapses or records")
-        buffer, entry, more = (
-            kernel.arguments.buffer_at(loop.array),
-            self._entries[loop.position],
-            0,
-        )
+        buffer, entry = kernel.arguments.buffer_at(loop.array), self._entries[loop.position]
+        more = 0
         if entry.adds_a_row:  # The system only commits the memory once it is written.
-            steps = (
-                self._clock_table[entry.clock].end - self._clocks[entry.clock].timestep.contents[0]
-            )
-            more = min(int(steps), _MOST_RESERVED // max(buffer.row_bytes, 1))
+            step = self._clocks[entry.clock].timestep.contents.item()
+            steps_left = self._clock_table[entry.clock].end - step
+            more = min(steps_left, _MOST_RESERVED // max(buffer.row_bytes, 1))
         buffer.reserve(loop.detail + more, written_once=True)

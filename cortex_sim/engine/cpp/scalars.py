@@ -154,17 +154,7 @@ class ScalarPrinter:
             case Load(array):
                 return self.element(array, operands[0], scope)
             case Apply("select") if node.varies and scope.loop and not scope.loop.predictable:
-                if all(
-                    isinstance(x, Literal | Parameter) or scope.outside_loops().find(x)
-                    for x in node.operands[1:]
-                ):
-                    # Reading one of two values takes fewer instructions than choosing.
-                    name, (_, yes, no) = self.new_name(), operands
-                    pair = f"const {C_TYPES[node.type]} {name}[] = {{{no}, {yes}}};"
-                    scope.outside_loops().lines.append(pair)
-                    return f"{name}[{operands[0]}]"
-                choose = "select" if applies(node.operands[0], "is_small") else "blend"
-                return f"cx::{choose}({', '.join(operands)})"
+                return self._without_a_branch(node, operands, scope)
             case Apply(operator):
                 return OPERATORS[operator].format(*operands)
             case Random(_, site):
@@ -183,6 +173,17 @@ class ScalarPrinter:
             case MatrixEntry(position):
                 return f"{operands[0]}[{position}]"
         raise ValueError(f"{node} has no form in C++")
+
+    def _without_a_branch(self, choice: Node, operands: list[str], scope: Scope) -> str:
+        """Return C++ for a choice that a processor could not predict."""
+        (test, yes, no), outside = operands, scope.outside_loops()
+        options = choice.operands[1:]
+        if all(isinstance(x, Literal | Parameter) or outside.find(x) for x in options):
+            name = self.new_name()  # Reading one of two values takes the fewest instructions.
+            outside.lines.append(f"const {C_TYPES[choice.type]} {name}[] = {{{no}, {yes}}};")
+            return f"{name}[{test}]"
+        function = "select" if applies(choice.operands[0], "is_small") else "blend"
+        return f"cx::{function}({test}, {yes}, {no})"
 
     def _parameter(self, key: object, value: int, scope: Scope) -> str:
         return self.argument(self._parameters.setdefault(key, Parameter(value)), scope)

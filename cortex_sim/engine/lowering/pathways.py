@@ -147,8 +147,9 @@ def _bundle(
     queue, layout = operation.queue, operation.queue.layout
     source, target = (load(end, ELEMENT) for end in operation.ends)
     start, stop = _range_of(queue, bundle)
-    own = dict.fromkeys(access.array for access in code.accesses if access.index is ELEMENT)
-    own = dict.fromkeys({0 if x.stride > 1 else x: x for x in own}.values())  # one of a table
+    arrays = dict.fromkeys(access.array for access in code.accesses if access.index is ELEMENT)
+    interleaved = [array for array in arrays if array.stride > 1]
+    own = [array for array in arrays if array.stride == 1] + interleaved[-1:]  # They share a line.
 
     def prefetch(position: Node) -> Block:
         synapse = _synapse_at(queue, position)

@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from cortex_sim.engine.ir.arithmetic import TRUE, load
 from cortex_sim.engine.ir.code import Code
-from cortex_sim.engine.ir.nodes import ELEMENT, Parameter
+from cortex_sim.engine.ir.nodes import ELEMENT, Load, Parameter
 from cortex_sim.engine.ir.operations import CableStep, Operation, Reset, Threshold, Update
 from cortex_sim.engine.passes.schedule import Context, Job
+from cortex_sim.engine.storage.buffers import Buffer
 
 _FARTHEST = 64  # jobs that one may move past, which keeps the pass linear in their number
 
@@ -47,18 +48,18 @@ def _are_alike(first: Operation, second: Operation) -> bool:
     """Return whether two operations go through the same neurons."""
     if isinstance(second, Reset):
         return isinstance(first, Threshold) and first.space is second.events.space
-    if not isinstance(second, Update if isinstance(first, Threshold) else Operation):
-        return False
-    if not (
-        isinstance(first, Update | Threshold) and isinstance(second, Update | Threshold | CableStep)
-    ):
-        return False
-    if not (isinstance(first.size, Parameter) and isinstance(second.size, Parameter)):
-        return False
-    arrays = (
-        {x.array for x in each.code.accesses if x.index is ELEMENT} for each in (first, second)
-    )
-    return first.size.value == second.size.value and bool(set.intersection(*arrays))
+    match first, second:
+        case (Update(), Update() | Threshold() | CableStep()) | (Threshold(), Update()):
+            sizes = first.size, second.size
+        case _:
+            return False
+    values = [size.value for size in sizes if isinstance(size, Parameter)]
+    share_an_array = not _own_arrays(first.code).isdisjoint(_own_arrays(second.code))
+    return len(values) == 2 and values[0] == values[1] and share_an_array
+
+
+def _own_arrays(code: Code) -> set[Buffer]:
+    return {access.array for access in code.accesses if access.index is ELEMENT}
 
 
 def _obstacle(between: Job, operation: Operation, context: Context) -> str | None:
@@ -68,9 +69,8 @@ def _obstacle(between: Job, operation: Operation, context: Context) -> str | Non
         return f"{name} runs in Python between them"
     if other.whole_code.has_effects:
         return f"{name} runs between them, and may stop the run"
-    if touched := (other.writes & (operation.reads | operation.writes)) | (
-        other.reads & operation.writes
-    ):
+    touched = other.writes & (operation.reads | operation.writes)
+    if touched := touched | (other.reads & operation.writes):
         return f"{name} runs between them, and also uses {context.listed(touched)}"
     return None
 
@@ -97,8 +97,8 @@ def _joined(first: Operation, second: Operation) -> Operation | str:
     return replace(first, code=_in_turn(first.code, second.code))
 
 
-def _loaded(code: Code) -> set[object]:
-    return {access.array for access in code.accesses[: len(code.accesses) - len(code.stores)]}
+def _loaded(code: Code) -> set[Buffer]:
+    return {node.array for node in code.nodes if isinstance(node, Load)}
 
 
 def _in_turn(first: Code, second: Code) -> Code:

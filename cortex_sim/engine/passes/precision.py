@@ -50,16 +50,9 @@ def _in_single(code: Code, changing: Collection[Buffer], derived: Collection[Buf
         has_wide = not wide.isdisjoint(node.operands)
         if _is_wide(node, changing, derived) or (has_wide and _passes_on(node)):
             wide.add(node)
-        has_floats = any(operand.type is Type.FLOAT for operand in node.operands)
         if node.varies and applies(node, "to_single"):
             new[node] = _single(operands[0])
-        elif (
-            node.varies
-            and isinstance(node, Apply)
-            and has_floats
-            and not has_wide
-            and not applies(node, *_ONLY_WIDE)
-        ):
+        elif isinstance(node, Apply) and _has_a_single_form(node) and not has_wide:
             result = Type.SINGLE if node.type is Type.FLOAT else node.type
             new[node] = Apply(node.operator, result, tuple(map(_single, operands)))
         else:
@@ -73,19 +66,22 @@ def _in_single(code: Code, changing: Collection[Buffer], derived: Collection[Buf
     return replace(code.mapped(new), stores=tuple(map(stored, code.stores)))
 
 
+def _has_a_single_form(node: Apply) -> bool:
+    has_floats = any(operand.type is Type.FLOAT for operand in node.operands)
+    return node.varies and has_floats and node.operator not in _ONLY_WIDE
+
+
 def _is_wide(node: Node, changing: Collection[Buffer], derived: Collection[Buffer]) -> bool:
     """Return whether a value needs 64 bits by its own nature."""
     match node:
         case Literal(float(value)):
-            return bool(
-                value and np.isfinite(value) and not _SINGLE.tiny < abs(value) < _SINGLE.max
+            return (
+                0 < abs(value) <= float(_SINGLE.tiny) or float(_SINGLE.max) <= abs(value) < np.inf
             )
         case Load(array) if array.dtype == np.float64 and array.padded and array not in derived:
             return node.varies or array in changing  # but not dt, nor a TimedArray
         case Apply("to_float", _, (operand,)):  # A count or an index may have more than 24 bits.
-            is_draw = isinstance(operand, Random) or any(
-                isinstance(x, Random) for x in operand.operands
-            )
+            is_draw = any(isinstance(part, Random) for part in (operand, *operand.operands))
             is_count = operand.varies or isinstance(operand, Load)
             return operand.type is Type.INTEGER and is_count and not is_draw
     return isinstance(node, Random) and node.distribution == "uniform"  # which must stay below 1

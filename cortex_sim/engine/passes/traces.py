@@ -198,9 +198,11 @@ class _Traces(StandIn):
     def _compute(self, array: Buffer, result: Buffer) -> None:
         """Write to `result` what `array` holds, by the synapses and constants of `read_in`."""
         sides = [kept.side for kept in self._kept.values()]
-        neurons = {side.index: load(Buffer.around(side.neurons), ELEMENT) for side in sides}
+        neurons: dict[Node, Node] = {
+            side.index: load(Buffer.around(side.neurons), ELEMENT) for side in sides
+        }
         code = Code((Store(result, ELEMENT, self.value_at(array, ELEMENT)),))
-        code = code.replacing({**self._frozen, **neurons})  # type: ignore[dict-item]
+        code = code.replacing(self._frozen | neurons)
         run_code(code, np.arange(len(sides[0].neurons)), False, _NO_DRAWS)
 
     def _estimate(self, kept: _Kept) -> None:
