@@ -101,7 +101,7 @@ class CortexDevice(AdaptedDevice):
         super().activate(build_on_run, **options)
         self.threads = None if threads is None else int(float(str(threads)))
         self._rerun = Rerun(self.always_repeatable or not build_on_run, not build_on_run)
-        support.begin_loading()
+        support.begin_loading("building", "support")
 
     @check_units(duration=second, report_period=second)
     def network_run(

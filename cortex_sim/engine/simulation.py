@@ -9,6 +9,7 @@ from operator import attrgetter
 from cortex_sim.engine.adapter.description import Description, Task
 from cortex_sim.engine.adapter.names import Namespace
 from cortex_sim.engine.adapter.run import Place
+from cortex_sim.engine.cpp import support
 from cortex_sim.engine.cpp.kernel import print_kernel
 from cortex_sim.engine.cpp.processor import processor
 from cortex_sim.engine.cpp.program import Entry, Program
@@ -191,6 +192,7 @@ class Simulation:
             stages.append(Stage(job.tasks, task, not kernel, calls.get(job), builder.notes))
             adds_a_row = isinstance(job.operation, RecordStates | RecordRate)
             entries.append(Entry(kernel, job.clock, adds_a_row))
+        support.begin_loading("threads")
         self.program, self.stages = Program(entries, description.clocks), stages
         self.explanation = Explanation(
             [task.place.name for task in description.tasks],

@@ -57,3 +57,11 @@ def test_strings_still_see_the_callers_names(cortex):
     assert isinstance(group.v[:], Quantity)
     assert group.v["v > size"] / mV == pytest.approx([4])
     assert synapses.delay[:] / ms == pytest.approx([0, 3, 6])
+
+
+def test_a_random_assignment_to_some_synapses_gives_no_warning(cortex, caplog):
+    group = NeuronGroup(5, "")
+    (synapses := Synapses(group, group, "w : 1")).connect()
+    synapses.w[:20] = "1 + rand()"
+    assert np.count_nonzero(synapses.w[:]) == 20
+    assert "order of execution" not in caplog.text

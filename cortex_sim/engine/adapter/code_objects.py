@@ -15,7 +15,7 @@ from cortex_sim.engine.adapter.scheduled import DESCRIBERS, Keywords
 from cortex_sim.engine.adapter.translator import Translator
 from cortex_sim.engine.immediate import Immediate
 from cortex_sim.engine.ir.nodes import BrokenRule
-from cortex_sim.engine.ir.operations import Operation, Push, Threshold
+from cortex_sim.engine.ir.operations import Operation, Push, Threshold, Update
 from cortex_sim.engine.storage.buffers import Values
 
 TEMPLATES = frozenset([*DESCRIBERS, *REQUESTS])
@@ -59,7 +59,8 @@ class DescribedCode:
         self.variables = translator.names.variables
         self.externals, self.tables = translator.names.externals, list(translator.tables)
         self.calls_users_code = translator.calls_users_code
-        if self.operation.code.carried():
+        distinct = self.operation.distinct if isinstance(self.operation, Update) else ()
+        if self.operation.code.carried(distinct):
             _warn_if_order_matters(translator, statements)
 
     def __call__(self) -> Values | None:

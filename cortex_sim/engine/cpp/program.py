@@ -117,7 +117,7 @@ class Program:
         self.source = render("program.cpp", codes=numbers, includes=includes, headers=headers)
         users_files = bool(options) or any('"' in line for line in includes)
         if not includes:  # The engine's own code says where it wants vector instructions.
-            options = ("-fno-tree-vectorize",)
+            options = ("-fno-tree-vectorize", "-fno-exceptions")
         if not processor().clang:  # GCC would leave each long chain of instructions in one piece.
             options += ("-fschedule-insns", "-fsched-pressure")
         library = load_library("networks", self.source, options, users_files)

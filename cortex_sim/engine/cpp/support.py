@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from cortex_sim.compiler import load_library
 from cortex_sim.engine.cpp.templating import render
 
-_LIBRARIES = ("support", "threads")
 _loaders: dict[str, threading.Thread] = {}
 
 
 @cache
 def _load(name: str) -> ctypes.CDLL:
-    return load_library("support", render(f"{name}.cpp"), ("-pthread", "-O1"))
+    effort = "-Og" if name == "building" else "-O1"  # A script waits for the first.
+    return load_library("support", render(f"{name}.cpp"), ("-pthread", effort))
 
 
 def _try_to_load(name: str) -> None:
@@ -26,9 +26,9 @@ def _try_to_load(name: str) -> None:
         _load(name)
 
 
-def begin_loading() -> None:
-    """Compile the libraries while the caller goes on to build a network."""
-    for name in _LIBRARIES:
+def begin_loading(*names: str) -> None:
+    """Compile some libraries while the caller goes on."""
+    for name in names:
         if name not in _loaders:
             _loaders[name] = threading.Thread(target=_try_to_load, args=[name])
             _loaders[name].start()
@@ -72,7 +72,7 @@ def checksum(array: NDArray[np.generic]) -> int:
 
 def add_counts(keys: NDArray[np.generic], counts: NDArray[np.generic]) -> None:
     """Add how often each key occurs to `counts`. ``bincount`` would copy the keys to 64 bits."""
-    call("count_keys", keys, len(keys), counts)
+    call("count_keys", keys, len(keys), counts, library="building")
 
 
 def stable_order(keys: NDArray[np.generic]) -> NDArray[np.int32]:
@@ -80,5 +80,5 @@ def stable_order(keys: NDArray[np.generic]) -> NDArray[np.int32]:
     starts, order = np.zeros(int(keys.max()) + 2, np.int32), np.empty(len(keys), np.int32)
     add_counts(keys, starts[1:])
     np.cumsum(starts, out=starts)
-    call("place_keys", keys, len(keys), starts, order)
+    call("place_keys", keys, len(keys), starts, order, library="building")
     return order

@@ -66,6 +66,14 @@ def _sample(
     counts, places = np.empty(len(sizes), np.int64), np.empty(int(sizes.sum()), np.int64)
     bitmap = np.empty(int(sizes.max()) // 64 + 1, np.uint64) if exactly else 0
     total = support.call(
-        "sample", bits, sizes, wanted.astype(float), len(sizes), bitmap, counts, places
+        "sample",
+        bits,
+        sizes,
+        wanted.astype(float),
+        len(sizes),
+        bitmap,
+        counts,
+        places,
+        library="building",
     )
     return counts, places[:total]

@@ -58,7 +58,8 @@ class Draws:
             self.key.copy,
             self.timestep - self.key.first_step(self.dt),
         )
-        return support.call("stream", seed, copy, site.operation, self.dt, step, site.place)
+        key = seed, copy, site.operation, self.dt, step, site.place
+        return support.call("stream", *key, library="building")
 
 
 class Evaluation:
@@ -144,6 +145,7 @@ class Evaluation:
             f"draw_{node.distribution}",
             *(self._draws.stream(node.site), np.ascontiguousarray(elements), elements.size),
             *(parameters, parameters.size, values),
+            library="building",
         )
         return values
 
