@@ -89,6 +89,7 @@ class Simulation:
         delays = (queue.wiring.delays for queue in self._queues if queue.wiring)
         self.delays = [buffer for buffer in delays if isinstance(buffer, WatchedBuffer)]
         self._step = Step(description)
+        self._forms: list[object] | None = None
         self.progress, self._refused = Progress(), set[Buffer]()
         self._constants = self._constant_values()
         self._refresh_arrays()
@@ -130,8 +131,10 @@ class Simulation:
     def confirm_assumptions(self, within_run: bool) -> None:
         """Follow what has been done to the arrays, with another program if need be."""
         steps, refused = self.program.loop.steps, self._refused
+        self._uses = list(map(_USES, self.watched))
+        forms, self._forms = self._forms, None  # If a check is cut short, the next run compiles.
         if all(each.holds(steps, within_run, refused) for each in self.context.assumptions):
-            self._uses = list(map(_USES, self.watched))
+            self._forms = forms
         else:
             self._compile()
 
@@ -168,7 +171,7 @@ class Simulation:
 
     def _compile(self, barrier: int | None = None) -> None:
         # Until this has ended, the old program is not to be trusted.
-        self._forms: list[object] | None = None
+        self._forms = None
         settle(self._arrays)
         for array in self._arrays:
             array.compiled_for = self.progress

@@ -160,4 +160,5 @@ def _write(
         return False  # Brian2 refuses synapses that have yet to be connected, for one.
     buffer.note_use()
     values[item] = value
+    buffer.uses += 1  # as in `Buffer.__setitem__`, which is slower
     return True

@@ -52,9 +52,8 @@ class Assumption:
         if self.patience and self._checks > _FREE_CHECKS + (steps - self._since) / self.patience:
             refused.update(used)
             return False
-        result = self.check()
         self._uses = [array.uses for array in self.arrays]
-        return result
+        return self.check()
 
 
 def bit_patterns(values: Values) -> Values:

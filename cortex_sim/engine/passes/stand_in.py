@@ -1,5 +1,6 @@
 """The state of synapses while it is kept once for each neuron, and written out only on demand."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -85,6 +86,7 @@ class StandIn(ABC):
         self._progress, self._current_at = context.progress, context.progress.count
         # For each array that has been written out: the progress then, and the array's checksum.
         self._written: dict[Buffer, tuple[int, int]] = {}
+        self._lock = threading.RLock()  # Another thread may read the arrays during a run.
 
     @abstractmethod
     def read_in(self) -> bool:
@@ -117,14 +119,19 @@ class StandIn(ABC):
 
     def write_out(self, buffer: Buffer) -> None:
         """Bring one array up to date, unless it is."""
-        now = self._progress.count
-        if self._written.get(buffer, (None,))[0] != now:
-            if self._current_at != now:
-                self._expand(buffer)
-            self._written[buffer] = now, _checksum(buffer)
+        with self._lock:
+            now = self._progress.count
+            if buffer.stand_in is self and self._written.get(buffer, (None,))[0] != now:
+                if self._current_at != now:
+                    self._expand(buffer)
+                self._written[buffer] = now, _checksum(buffer)
 
     def still_holds(self) -> bool:
         """Take in what a script has changed. Return False if the state can no longer be shared."""
+        with self._lock:
+            return self._take_in_changes()
+
+    def _take_in_changes(self) -> bool:
         now, changed = self._progress.count, self.inputs_changed()
         for array, (when, expected) in list(self._written.items()):
             if _checksum(array) != expected:

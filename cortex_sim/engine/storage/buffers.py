@@ -162,13 +162,14 @@ class Buffer:
 
     def note_use(self) -> None:
         """Make the values ready for anything but a simulation to read or change."""
-        if self.stand_in:
-            self.stand_in.write_out(self)
+        if stand_in := self.stand_in:
+            stand_in.write_out(self)
         self.uses += 1
 
     def __setitem__(self, item: slice, values: ArrayLike) -> None:
         self.note_use()
         self.contents[item] = values
+        self.uses += 1  # A run on another thread may have looked since the first count.
         self._version += 1
 
     def replace(self, values: Values, dtype: DTypeLike | None = None) -> None:
