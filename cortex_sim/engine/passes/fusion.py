@@ -13,6 +13,7 @@ from cortex_sim.engine.ir.operations import CableStep, Operation, Reset, Thresho
 from cortex_sim.engine.passes.schedule import Context, Job
 from cortex_sim.engine.storage.buffers import Buffer
 
+_OVER_ALL = Update, Threshold, CableStep
 _FARTHEST = 64  # jobs that one may move past, which keeps the pass linear in their number
 
 
@@ -48,11 +49,11 @@ def _are_alike(first: Operation, second: Operation) -> bool:
     """Return whether two operations go through the same neurons."""
     if isinstance(second, Reset):
         return isinstance(first, Threshold) and first.space is second.events.space
-    match first, second:
-        case (Update(), Update() | Threshold() | CableStep()) | (Threshold(), Update()):
-            sizes = first.size, second.size
-        case _:
-            return False
+    if not (isinstance(first, Update | Threshold) and isinstance(second, _OVER_ALL)):
+        return False
+    if isinstance(first, Threshold) and not isinstance(second, Update):
+        return False
+    sizes = first.size, second.size
     values = [size.value for size in sizes if isinstance(size, Parameter)]
     share_an_array = not _own_arrays(first.code).isdisjoint(_own_arrays(second.code))
     return len(values) == 2 and values[0] == values[1] and share_an_array
