@@ -72,7 +72,9 @@ class Writer:
     def real(self, depth):
         forms = ["(F + F)", "(F - F)", "(F * F)", "(F / (1 + F**2))", "(-F)", "(I / 7)", "(F * I)"]
         forms += ["sin(tanh(F))", "exp(tanh(F))", "sqrt(abs(F) + 1)", "exprel(tanh(F) + 0.0)"]
-        forms += ["clip(F, -1.5, 2)", "arctan(F)", "(0 * F + F)", "2**(I % 70)", "floor(I / 3)"]
+        # With only numbers in the exponent, the references would overflow their own integers.
+        power = f"2**((I + {self.integers[-1]}) % 70)"
+        forms += ["clip(F, -1.5, 2)", "arctan(F)", "(0 * F + F)", power, "floor(I / 3)"]
         forms += ["(I**3 / 10**12)", "(I * 0.5 % 2.5)", "(abs(F) + 1)**0.3", "log1p(F**2)"]
         return self.fill(depth, [*self.floats, "0.1", "2.5", "c"], forms)
 
@@ -102,7 +104,8 @@ def assert_close(actual, expected, text, single=False):
     with np.errstate(over="ignore"):
         expected = expected.astype(np.float32) if single else expected
     scale = np.abs(expected[np.isfinite(expected)]).max(initial=1)
-    assert_allclose(actual, expected, tolerance, 1e-3 * tolerance * scale, err_msg=text)
+    cancelled = 1e-7 if single else 1e-13  # In single precision, each operation rounds.
+    assert_allclose(actual, expected, tolerance, cancelled * scale, err_msg=text)
 
 
 @contextmanager
